@@ -1,0 +1,1 @@
+"""The science: images in, images out. Knows nothing of HTTP, SQL or queues."""

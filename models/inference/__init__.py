@@ -1,0 +1,1 @@
+"""Importing, speeding up and running trained networks."""

@@ -1,0 +1,1 @@
+"""The terms of the translation objective, one file per constraint."""

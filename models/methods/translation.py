@@ -1,0 +1,164 @@
+"""The step shared by every translation method: generators first, then their critics."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from copy import deepcopy
+
+import torch
+from torch import Tensor, nn
+
+from models.errors import Invalid
+from models.losses.passes import Passes
+from models.losses.term import CriticTerm
+from models.methods.base import Method
+from models.methods.objective import build_terms
+from models.networks import build_generator
+from models.networks.base import Convolution, Generator
+from models.networks.painter import Painter
+from models.spec.architecture import PainterSpec, ResNetSpec
+from models.spec.base import Domain
+from models.spec.options import TranslationOptions
+from models.spec.requests import TrainRequest
+from models.training.backbones import ENCODER_CREDIT, calibrate, pretrained_encoder
+from models.training.data import Batch, TrainingData
+from models.training.precision import autocast
+
+
+class Translation(Method):
+    def __init__(self, request: TrainRequest, init: Generator | None, device: torch.device) -> None:
+        super().__init__()
+        self.options = options = request.resolved_options()
+        self.device = device
+        sources = list(request.outputs().values())
+        self.generators = {source: _new_generator(request) for source in sources}
+        self.terms = [term for source in sources for term in build_terms(options, source)]
+        self.trained = nn.ModuleList([*self.generators.values(), *(t.term for t in self.terms)])
+        _initialise(self.trained, options)
+
+        self.encoder, self.credits = None, []
+        self.calibrated = isinstance(init, Painter)
+        if request.recipe == "fast" or any(t.term.needs_encoder for t in self.terms):
+            self.encoder = init.encoder if isinstance(init, Painter) else pretrained_encoder()
+        if request.recipe == "fast":
+            self.credits = [ENCODER_CREDIT]
+        if init:
+            _check_init(init, self.generators[sources[0]])
+            self.trained[0] = self.generators[sources[0]] = init.train()
+        self.averages = deepcopy(self.generators) if options.average else self.generators
+        self.kept = nn.ModuleList(self.averages.values() if options.average else [])
+        for generator in (*self.generators.values(), *self.averages.values()):
+            if isinstance(generator, Painter):
+                assert self.encoder
+                generator.encoder = self.encoder
+        self.to(device)
+        nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
+
+        self.critics = [t for t in self.terms if isinstance(t.term, CriticTerm)]
+        self.generator_weights = _trainable(self.generators.values())
+        self.average_weights = _trainable(self.averages.values())
+        self.critic_weights = _trainable(t.term for t in self.critics)
+        self.optimisers = [
+            torch.optim.Adam(weights, rate, betas, fused=True)
+            for weights, rate, betas in (
+                (self.generator_weights, options.learning_rate, options.betas),
+                (
+                    self.critic_weights,
+                    options.discriminator_learning_rate,
+                    options.discriminator_betas,
+                ),
+            )
+            if weights
+        ]
+
+    @torch.no_grad()
+    def prepare(self, data: TrainingData, batches: int) -> None:
+        if not self.encoder:
+            return
+        samples = [data.batch(step) for step in range(batches)]
+        if not self.calibrated:
+            calibrate(self.encoder, torch.cat([x for s in samples for x in s.pictures.values()]))
+        passes = [self._passes(batch) for batch in samples]
+        for _, _, term in self.terms:
+            term.prepare(passes)
+
+    def step(self, batch: Batch, number: int) -> dict[str, float]:
+        passes = self._passes(batch)
+        mixed = self.options.precision == "auto"
+        losses: dict[str, list[Tensor]] = defaultdict(list)
+
+        weighted = []
+        with autocast(self.device, mixed):
+            for name, weight, term in self.terms:
+                losses[name].append(loss := term.generator_loss(passes))
+                weighted.append(weight * loss)
+        self._update(self.optimisers[0], weighted, self.generator_weights)
+
+        judged = []
+        with autocast(self.device, mixed):
+            for name, _, term in self.critics:
+                assert isinstance(term, CriticTerm)
+                judged.append(term.critic_loss(passes))
+                losses[f"{name}_critic"].append(judged[-1])
+        if judged:
+            self._update(self.optimisers[1], judged, self.critic_weights)
+
+        if self.options.average:
+            # Early on, a long memory would mostly remember the untrained weights.
+            decay = min(self.options.average, (1 + number) / (10 + number))
+            with torch.no_grad():
+                for kept, new in zip(self.average_weights, self.generator_weights, strict=True):
+                    kept.lerp_(new, 1 - decay)
+        return {name: torch.stack(parts).sum().item() for name, parts in losses.items()}
+
+    def served(self, source: Domain) -> Generator:
+        return self.averages[source]
+
+    def _passes(self, batch: Batch) -> Passes:
+        return Passes(batch.pictures, batch.regions, self.generators, self.encoder)
+
+    def _update(
+        self, optimiser: torch.optim.Optimizer, losses: list[Tensor], weights: list[Tensor]
+    ) -> None:
+        optimiser.zero_grad()
+        # Naming the inputs skips the gradients of the networks that are not being updated.
+        torch.autograd.backward(torch.stack(losses).sum(), inputs=weights)
+        if self.options.clip_norm:
+            nn.utils.clip_grad_norm_(weights, self.options.clip_norm, foreach=True)
+        optimiser.step()
+
+
+def _new_generator(request: TrainRequest) -> Generator:
+    if request.recipe == "fast":
+        return build_generator(PainterSpec())
+    options = request.resolved_options()
+    width = options.width
+    blocks = [4 * width] * options.blocks
+    return build_generator(
+        ResNetSpec(stem=width, down=(2 * width, 4 * width), blocks=blocks, up=(2 * width, width))
+    )
+
+
+def _check_init(init: Generator, usual: Generator) -> None:
+    spec = init.spec
+    if spec.family != usual.spec.family or (spec.in_channels, spec.out_channels) != (3, 3):
+        raise Invalid(
+            f"This recipe trains a {usual.spec.family} generator from RGB to RGB, and `init` is a "
+            f"{spec.family} from {spec.in_channels} to {spec.out_channels} channels. "
+            "Choose another model or recipe."
+        )
+
+
+def _initialise(networks: nn.Module, options: TranslationOptions) -> None:
+    if options.init_weights == "default":
+        return
+    for conv in networks.modules():
+        if isinstance(conv, Convolution) and conv.bias is not None:
+            nn.init.zeros_(conv.bias)
+            if options.init_weights == "normal":
+                nn.init.normal_(conv.weight, std=0.02)
+            else:
+                nn.init.xavier_normal_(conv.weight, gain=0.02)
+
+
+def _trainable(networks: Iterable[nn.Module]) -> list[Tensor]:
+    return [weight for network in networks for weight in network.parameters() if weight.requires_grad]

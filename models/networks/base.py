@@ -1,0 +1,42 @@
+"""What the network families share."""
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor, nn
+
+from models.spec.architecture import Architecture
+
+Convolution = nn.Conv2d | nn.ConvTranspose2d
+
+
+class Generator(nn.Module):
+    """Maps a batch of pictures in [-1, 1] to one of the same height and width."""
+
+    def __init__(self, spec: Architecture, multiple: int) -> None:
+        super().__init__()
+        self.spec = spec
+        self.multiple = multiple  # Height and width must be multiples of this.
+
+
+class ConvNorm(nn.Module):
+    """A convolution, an instance norm and perhaps a ReLU: the unit that engines replace."""
+
+    def __init__(self, conv: Convolution, affine: bool, relu: bool = True) -> None:
+        super().__init__()
+        self.conv = conv
+        self.norm = nn.InstanceNorm2d(conv.out_channels, affine=affine)
+        self.relu = relu
+
+    def forward(self, x: Tensor) -> Tensor:
+        x = self.norm(self.conv(x))
+        return x.relu() if self.relu else x
+
+
+def best_device() -> torch.device:
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def to_batch(pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
+    """Turn 8-bit N x H x W x C pixels into a channels-last batch in [-1, 1]."""
+    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2) / 127.5 - 1

@@ -1,0 +1,26 @@
+"""The 32 px generator that GcGAN and DistanceGAN use for digits."""
+
+import torch
+from torch import Tensor, nn
+
+from models.networks.base import Generator
+from models.spec.architecture import DigitSpec
+
+
+class DigitGenerator(Generator):
+    def __init__(self, spec: DigitSpec) -> None:
+        super().__init__(spec, multiple=4)
+        narrow, wide = spec.width, 2 * spec.width
+        self.body = nn.Sequential()
+        for conv in (
+            nn.Conv2d(spec.in_channels, narrow, 4, 2, 1),
+            nn.Conv2d(narrow, wide, 4, 2, 1),
+            nn.Conv2d(wide, wide, 3, 1, 1),
+            nn.Conv2d(wide, wide, 3, 1, 1),
+            nn.ConvTranspose2d(wide, narrow, 4, 2, 1),
+        ):
+            self.body.extend([conv, nn.BatchNorm2d(conv.out_channels), nn.LeakyReLU(0.05)])
+        self.head = nn.ConvTranspose2d(narrow, spec.out_channels, 4, 2, 1)
+
+    def forward(self, x: Tensor) -> Tensor:
+        return torch.tanh(self.head(self.body(x)))

@@ -1,0 +1,40 @@
+"""A model on disk: one safetensors file whose metadata holds its card."""
+
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save
+from torch import Tensor
+
+from models.errors import Invalid
+from models.networks import build_generator
+from models.networks.base import Generator
+from models.spec.card import METADATA_KEY, Card, read_card
+
+
+def _compact(tensor: Tensor) -> Tensor:
+    """Half precision, but only where that loses nothing."""
+    tensor = tensor.detach().cpu().contiguous()
+    if tensor.dtype == torch.float32 and torch.equal(tensor.half().float(), tensor):
+        return tensor.half()
+    return tensor
+
+
+def dump_model(generator: Generator, card: Card) -> bytes:
+    tensors = {key: _compact(value) for key, value in generator.state_dict().items()}
+    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+        raise Invalid(
+            "The weights hold NaN or infinite values, so training had diverged. "
+            "Use an earlier checkpoint."
+        )
+    return save(tensors, {METADATA_KEY: card.model_dump_json()})
+
+
+def load_model(path: Path) -> tuple[Generator, Card]:
+    card = read_card(path)
+    try:
+        generator = build_generator(card.architecture)
+        generator.load_state_dict(load_file(path))
+    except RuntimeError as error:
+        raise Invalid("The model's weights do not match its card. Export it again.") from error
+    return generator.eval(), card

@@ -1,0 +1,1 @@
+"""Options, presets and model cards. Pydantic only, so that it loads without torch."""

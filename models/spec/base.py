@@ -1,0 +1,45 @@
+"""Field types that requests and cards share."""
+
+from collections.abc import Iterable, Mapping
+from typing import Annotated, Any, Literal
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
+from pydantic_core import PydanticCustomError
+
+
+def _check_name(name: str) -> str:
+    plain = all(c.isascii() and (c.isalnum() or c in "-_.") for c in name)
+    if not (plain and name[:1].isalnum()):
+        raise PydanticCustomError(
+            "name", "use letters, digits, '-', '_' and '.', starting with a letter or digit"
+        )
+    return name
+
+
+Name = Annotated[str, StringConstraints(max_length=100), AfterValidator(_check_name)]
+Size = Annotated[int, Field(ge=16, le=2048)]
+Scale = Literal["fit", "resize", "native"]
+ScaleOrAuto = Literal["auto", "fit", "resize", "native"]
+Recipe = Literal["fast", "paper"]
+Domain = Literal["A", "B"]
+
+
+class Spec(BaseModel):
+    """A record that refuses unknown fields, so that a misspelt option never passes silently."""
+
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+
+
+def explain(errors: Iterable[Mapping[str, Any]]) -> str:
+    """Word pydantic's errors as one sentence per field."""
+    sentences = []
+    for error in errors:
+        field = ".".join(str(part) for part in error["loc"])
+        if error["type"] == "extra_forbidden":
+            sentences.append(f"Unknown field '{field}': remove it or check its spelling.")
+        elif error["type"] == "missing":
+            sentences.append(f"The field '{field}' is required.")
+        else:
+            message = error["msg"].removeprefix("Value error, ").rstrip(".")
+            sentences.append(f"{field}: {message}." if field else f"{message}.")
+    return " ".join(sentences)

@@ -1,0 +1,61 @@
+"""The card that makes a model file describe itself."""
+
+import json
+from pathlib import Path
+from typing import Any, Literal
+from uuid import uuid4
+
+from pydantic import Field, ValidationError
+from safetensors import SafetensorError, safe_open
+
+from models.errors import Invalid
+from models.spec.architecture import Architecture
+from models.spec.base import Scale, Size, Spec, explain
+
+METADATA_KEY = "zorse"
+
+
+def new_id() -> str:
+    return uuid4().hex
+
+
+class Training(Spec):
+    """How a model was made: enough to make it again."""
+
+    request: dict[str, Any] = Field(description="The job, with every option resolved.")
+    steps: int
+    seconds: float
+    device: str
+
+
+class Card(Spec):
+    format_version: Literal[1] = 1
+    id: str = Field(default_factory=new_id, description="Never reused for other weights.")
+    architecture: Architecture
+    source: str = "A"
+    target: str = "B"
+    value_range: tuple[int, int] = Field((0, 255), description="Pixel values mapped to [-1, 1].")
+    scale: Scale
+    size: Size
+    training: Training | None = None
+    scores: dict[str, float] = {}
+    credits: list[str] = []
+
+
+def read_card(path: Path) -> Card:
+    """Read a model file's card without touching its weights."""
+    try:
+        with safe_open(path, framework="numpy") as file:
+            fields = json.loads((file.metadata() or {})[METADATA_KEY])
+        return Card.model_validate(fields)
+    except (SafetensorError, json.JSONDecodeError) as error:
+        raise Invalid("The safetensors file is damaged or cut short. Copy it again.") from error
+    except KeyError as error:
+        raise Invalid(
+            "This is a safetensors file without a Zorse card. Such files do not keep the order "
+            "of their layers, so import the generator's .pth instead."
+        ) from error
+    except ValidationError as error:
+        raise Invalid(
+            f"The model's card is damaged or comes from a newer Zorse. {explain(error.errors())}"
+        ) from error
