@@ -15,10 +15,6 @@ Pixels = NDArray[np.uint8]
 
 # An allowlist, because some of Pillow's other readers start outside programs.
 READABLE = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")
-SUFFIXES: dict[str, Format] = {
-    ".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp", ".tif": "tiff",
-    ".tiff": "tiff",
-}  # fmt: skip
 _KEPT_FORMATS: dict[str | None, Format] = {
     "JPEG": "jpeg", "MPO": "jpeg", "WEBP": "webp", "TIFF": "tiff",
 }  # fmt: skip

@@ -10,8 +10,11 @@ from collections.abc import Callable
 from typing import Any
 
 from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic, models, overload, register_model
+from numba import extending, types
+from numba.extending import models, overload, register_model
+
+# Numba's annotations count the typing context as an argument that callers must pass.
+intrinsic: Any = extending.intrinsic
 
 
 class Vector(types.Type):

@@ -8,7 +8,8 @@ from typing import Any
 
 import numpy as np
 import torch
-from numba import literally, njit, prange
+from numba import njit, prange
+from numba.misc.special import literally
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
@@ -114,7 +115,7 @@ def _transform_input(
     x: Floats, rows: Indices, columns: Indices, first: int, count: int, tiles: Floats
 ) -> None:
     for tile in prange(count):
-        _transform_input_tile(x, rows, columns, first, np.int64(tile), tiles)
+        _transform_input_tile(x, rows, columns, first, int(tile), tiles)
 
 
 @njit(cache=True)
@@ -144,7 +145,7 @@ def _transform_input_tile(
 @njit(parallel=True, cache=True)
 def _transform_output(products: Floats, first: int, count: int, y: Floats) -> None:
     for tile in prange(count):
-        _transform_output_tile(products, first, np.int64(tile), y)
+        _transform_output_tile(products, first, int(tile), y)
 
 
 @njit(cache=True)
@@ -186,7 +187,14 @@ def _product(a: Floats, panels: Floats, count: int, c: Floats, lanes: int) -> No
     for panel in range(len(panels)):
         for row in range(0, count, ROWS):
             s0 = s1 = s2 = s3 = s4 = s5 = zeros(lanes)
-            a0, a1, a2, a3, a4, a5 = a[row], a[row + 1], a[row + 2], a[row + 3], a[row + 4], a[row + 5]
+            a0, a1, a2, a3, a4, a5 = (
+                a[row],
+                a[row + 1],
+                a[row + 2],
+                a[row + 3],
+                a[row + 4],
+                a[row + 5],
+            )
             for k in range(depth):
                 b = load(panels, (panel * depth + k) * lanes, lanes)
                 s0, s1, s2 = a0[k] * b + s0, a1[k] * b + s1, a2[k] * b + s2

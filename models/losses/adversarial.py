@@ -26,7 +26,7 @@ class Replay(nn.Module):
         for index, fake in enumerate(fakes):
             if self.count < capacity:
                 self.stored[self.count] = fake
-                self.count += 1
+                self.count.add_(1)
             elif capacity and torch.rand(()) < 0.5:
                 slot = int(torch.randint(capacity, ()))
                 shown[index] = self.stored[slot]

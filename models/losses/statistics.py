@@ -69,10 +69,11 @@ class Statistics(Term):
             sources = passes.levels(passes.real(self.source), passes.region(self.source))
             targets = passes.levels(passes.real(self.target), passes.region(self.target))
             for moments, source, target in zip(self._levels, sources, targets, strict=True):
-                moments.fake += moment_sums(source) / len(samples)
-                moments.real += moment_sums(target) / len(samples)
+                moments.fake.add_(moment_sums(source) / len(samples))
+                moments.real.add_(moment_sums(target) / len(samples))
         for moments in self._levels:
-            moments.first_gap = torch.stack([gap.norm() for gap in moments.gaps()]).clamp(min=0.1)
+            norms = torch.stack([gap.norm() for gap in moments.gaps()])
+            moments.first_gap.copy_(norms.clamp(min=0.1))
 
     def generator_loss(self, passes: Passes) -> Tensor:
         fakes = passes.levels(passes.fake(self.source), passes.region(self.source))

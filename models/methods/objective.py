@@ -1,6 +1,6 @@
 """Turn options into the weighted terms of the translation objective."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from models.losses.adversarial import Adversarial
@@ -26,7 +26,7 @@ def build_terms(options: TranslationOptions, source: Domain) -> Iterator[Weighte
     views: list[Transform | None] = [None]
     if options.geometry and options.geometry_views:
         views.append(options.transform)
-    builders = {
+    builders: dict[str, Callable[[], list[Term]]] = {
         "adversarial": lambda: [Adversarial(source, options, view) for view in views],
         "identity": lambda: [Identity(source, view) for view in views],
         "cycle": lambda: [Cycle(source)],

@@ -7,7 +7,6 @@ from copy import deepcopy
 import torch
 from torch import Tensor, nn
 
-from models.errors import Invalid
 from models.losses.passes import Passes
 from models.losses.term import CriticTerm
 from models.methods.base import Method
@@ -42,7 +41,6 @@ class Translation(Method):
         if request.recipe == "fast":
             self.credits = [ENCODER_CREDIT]
         if init:
-            _check_init(init, self.generators[sources[0]])
             self.trained[0] = self.generators[sources[0]] = init.train()
         self.averages = deepcopy(self.generators) if options.average else self.generators
         self.kept = nn.ModuleList(self.averages.values() if options.average else [])
@@ -138,16 +136,6 @@ def _new_generator(request: TrainRequest) -> Generator:
     )
 
 
-def _check_init(init: Generator, usual: Generator) -> None:
-    spec = init.spec
-    if spec.family != usual.spec.family or (spec.in_channels, spec.out_channels) != (3, 3):
-        raise Invalid(
-            f"This recipe trains a {usual.spec.family} generator from RGB to RGB, and `init` is a "
-            f"{spec.family} from {spec.in_channels} to {spec.out_channels} channels. "
-            "Choose another model or recipe."
-        )
-
-
 def _initialise(networks: nn.Module, options: TranslationOptions) -> None:
     if options.init_weights == "default":
         return
@@ -161,4 +149,6 @@ def _initialise(networks: nn.Module, options: TranslationOptions) -> None:
 
 
 def _trainable(networks: Iterable[nn.Module]) -> list[Tensor]:
-    return [weight for network in networks for weight in network.parameters() if weight.requires_grad]
+    return [
+        weight for network in networks for weight in network.parameters() if weight.requires_grad
+    ]

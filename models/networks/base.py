@@ -39,4 +39,4 @@ def best_device() -> torch.device:
 
 def to_batch(pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
     """Turn 8-bit N x H x W x C pixels into a channels-last batch in [-1, 1]."""
-    return torch.from_numpy(pixels).to(device).permute(0, 3, 1, 2) / 127.5 - 1
+    return torch.as_tensor(pixels, device=device).permute(0, 3, 1, 2) / 127.5 - 1

@@ -35,7 +35,9 @@ class Block(nn.Module):
             if spec.separable:
                 depthwise = _reflecting(inputs, inputs, 3, groups=inputs)
                 self.layers.append(ConvNorm(depthwise, spec.affine, relu=False))
-            conv = nn.Conv2d(inputs, outputs, 1) if spec.separable else _reflecting(inputs, outputs, 3)
+            conv = (
+                nn.Conv2d(inputs, outputs, 1) if spec.separable else _reflecting(inputs, outputs, 3)
+            )
             self.layers.append(ConvNorm(conv, spec.affine, relu))
 
     def forward(self, x: Tensor) -> Tensor:

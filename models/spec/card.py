@@ -38,8 +38,8 @@ class Card(Spec):
     scale: Scale
     size: Size
     training: Training | None = None
-    scores: dict[str, float] = {}
-    credits: list[str] = []
+    scores: dict[str, float] = Field(default_factory=dict)
+    credits: list[str] = Field(default_factory=list)
 
 
 def read_card(path: Path) -> Card:

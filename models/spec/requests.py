@@ -4,12 +4,19 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, ValidationError, model_validator
 
+from models.errors import Invalid
+from models.spec.architecture import Architecture
 from models.spec.base import Domain, Name, Recipe, Scale, ScaleOrAuto, Size, Spec, explain
 from models.spec.methods import METHODS
 from models.spec.options import TranslationOptions
 
 DEFAULT_MODEL = "horse2zebra"
+DEFAULT_SIZE = 256
 Format = Literal["png", "jpeg", "webp", "tiff"]
+SUFFIXES: dict[str, Format] = {
+    ".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp", ".tif": "tiff",
+    ".tiff": "tiff",
+}  # fmt: skip
 
 
 class TranslateRequest(Spec):
@@ -51,8 +58,9 @@ class TrainRequest(Spec):
     seed: int = Field(0, ge=0, lt=2**32)
     init: str | None = Field(None, description="A model whose generator training starts from.")
     scale: ScaleOrAuto = "auto"
-    size: Size = 256
+    size: Size = DEFAULT_SIZE
     options: dict[str, Any] = Field({}, description="Overrides of the preset; see GET /methods.")
+    credits: list[str] = Field([], description="Sources and terms, for the model's card.")
 
     @model_validator(mode="after")
     def _can_work(self) -> Self:
@@ -66,7 +74,7 @@ class TrainRequest(Spec):
         try:
             options = self.resolved_options()
         except ValidationError as error:
-            located = [e | {"loc": ("options", *e["loc"])} for e in map(dict, error.errors())]
+            located = [{**e, "loc": ("options", *e["loc"])} for e in error.errors()]
             raise ValueError(f"{explain(located)} GET /methods lists the options") from None
         self._check_combination(options)
         return self
@@ -93,6 +101,15 @@ class TrainRequest(Spec):
             raise ValueError(
                 f"The {options.crop} px crop does not fit into size {self.size}. "
                 "Raise size or lower options.crop"
+            )
+
+    def check_init(self, spec: Architecture) -> None:
+        family = "painter" if self.recipe == "fast" else "resnet"
+        if (spec.family, spec.in_channels, spec.out_channels) != (family, 3, 3):
+            raise Invalid(
+                f"The {self.recipe} recipe trains a {family} generator on 3 channels, and `init` "
+                f"is a {spec.family} from {spec.in_channels} to {spec.out_channels}. "
+                "Choose another model or recipe."
             )
 
     def resolved_options(self) -> TranslationOptions:

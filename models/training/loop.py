@@ -23,7 +23,7 @@ from models.spec.options import TranslationOptions
 from models.spec.requests import TrainRequest, other
 from models.training import snapshots
 from models.training.data import Sources, TrainingData
-from models.training.regions import RegionFinder
+from models.training.regions import SAMPLE_PICTURES, RegionFinder
 
 STATE_VERSION = 1
 REPORT_EVERY_S = 2
@@ -62,10 +62,9 @@ class Run:
         observer: Observer,
         init: Generator | None = None,
         state: Path | None = None,
-        credits: tuple[str, ...] = (),
     ) -> None:
         self._started = time.monotonic()
-        self._request, self._observer, self._credits = request, observer, credits
+        self._request, self._observer = request, observer
         self._options = request.resolved_options()
         self._device = best_device()
         self.step = 0
@@ -80,7 +79,7 @@ class Run:
         if state:
             self._restore(state)
         else:
-            self.method.prepare(self._data, self._sample_size())
+            self.method.prepare(self._data, self._sample_batches())
         self._examples = {
             source: [
                 snapshots.centre_square(picture, request.size)
@@ -133,7 +132,7 @@ class Run:
     def _spent(self) -> float:
         return self._request.budget.spent(self.step, self.seconds)
 
-    def _sample_size(self) -> int:
+    def _sample_batches(self) -> int:
         """How much data preparation looks at. A short job cannot afford the full amount."""
         budget = self._request.budget
         return int(min(48, max(6, budget.steps or 24 * (budget.minutes or 0))))
@@ -142,7 +141,7 @@ class Run:
         if self._options.changes == "everything":
             return
         domains: tuple[Domain, ...] = ("A", "B")
-        samples = {domain: self._data.sample(domain, self._sample_size()) for domain in domains}
+        samples = {domain: self._data.sample(domain, SAMPLE_PICTURES) for domain in domains}
         finder = RegionFinder(samples, self._device)
         if self._options.changes == "object" or finder.found_object:
             self._data.finder = finder
@@ -164,7 +163,7 @@ class Run:
             after = snapshots.translate_all(generator, before, self._device)
             if name == request.name:
                 self._observer.preview(self.step, snapshots.preview(before, after))
-            chosen = snapshots.choose_scale(before, after)
+            chosen = "fit" if self._data.finder else snapshots.choose_scale(before, after)
             card = Card(
                 architecture=generator.spec,
                 source=source,
@@ -177,7 +176,7 @@ class Run:
                     seconds=round(self.seconds, 1),
                     device=self._device.type,
                 ),
-                credits=[*self._credits, *self.method.credits],
+                credits=list(dict.fromkeys([*request.credits, *self.method.credits])),
             )
             models[name] = SavedModel(card, dump_model(generator, card))
         return models

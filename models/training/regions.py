@@ -22,6 +22,7 @@ from models.training.precision import autocast
 PATCH_PX = 14
 GRID = 20  # patches along the short side
 REFINE_PX = 256
+SAMPLE_PICTURES = 48  # per domain; with 12 the verdict still depends on the draw
 
 
 class RegionFinder:

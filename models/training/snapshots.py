@@ -34,16 +34,13 @@ def preview(before: Sequence[Pixels], after: Sequence[Pixels]) -> bytes:
 
 def choose_scale(before: Sequence[Pixels], after: Sequence[Pixels]) -> Scale:
     """`fit` keeps a large picture's fine detail, which is right only if the generator does too."""
-    kept = total = 0.0
-    for source, result in zip(before, after, strict=True):
-        detail = _fine_detail(source)
-        kept += float((detail * _fine_detail(result)).sum())
-        total += float((detail * detail).sum())
-    return "fit" if kept >= total / 2 else "resize"
+    old, new = (np.concatenate([_fine_detail(p).ravel() for p in row]) for row in (before, after))
+    # A correlation, so that dimming the light does not count as losing detail.
+    return "fit" if old @ new >= 0.3 * np.linalg.norm(old) * np.linalg.norm(new) else "resize"
 
 
 def _fine_detail(pixels: Pixels) -> NDArray[np.float32]:
     grey = pixels.mean(axis=2, dtype=np.float32)
-    half = len(grey) // 2
+    half = max(1, len(grey) // 2)
     detail: NDArray[np.float32] = grey - resize(resize(grey, (half, half)), grey.shape)
     return detail

@@ -25,7 +25,7 @@ class NotAGenerator(Exception):
 
 
 def recognise(tensors: StateDict) -> Generator:
-    if any(re.search(r"model\.\d+\.conv_block\.0\.weight$", key) for key in tensors):
+    if any(re.search(r"\d+\.conv_block\.0\.weight$", key) for key in tensors):
         # The same shapes as the usual ResNet, but upstream's names show no padding layer.
         raise NotAGenerator("a ResNet generator with zero-padded blocks, which is not supported")
     # Converters sometimes sort the keys as text, which puts model.10 before model.4.

@@ -1,0 +1,106 @@
+"""/jobs."""
+
+from collections.abc import AsyncIterator
+from typing import Annotated
+
+import anyio
+from fastapi import APIRouter, Depends, Header, Response
+from fastapi.responses import FileResponse
+from fastapi.sse import EventSourceResponse, ServerSentEvent
+
+from app.api.dependencies import Paging, ServiceDep
+from models.errors import NotFound
+from models.spec.base import Spec
+from models.spec.requests import TrainRequest
+from worker.records.jobs import preview_key
+from worker.records.types import Checkpoint, Job, Page
+
+POLL_EVERY_S = 0.25
+
+router = APIRouter(prefix="/jobs", tags=["jobs"])
+
+
+def _job(id: str, service: ServiceDep) -> Job:
+    return service.store.jobs.get(id)
+
+
+JobDep = Annotated[Job, Depends(_job)]
+
+
+@router.post("", status_code=202)
+def submit_job(request: TrainRequest, service: ServiceDep, response: Response) -> Job:
+    job = service.submit(request)
+    response.headers["Location"] = f"/jobs/{job.id}"
+    return job
+
+
+@router.get("")
+def list_jobs(paging: Paging, service: ServiceDep) -> Page[Job]:
+    """Newest first."""
+    return service.store.jobs.page(paging.after, paging.limit)
+
+
+@router.get("/{id}")
+def get_job(job: JobDep) -> Job:
+    return job
+
+
+@router.get("/{id}/events", response_class=EventSourceResponse)
+async def follow_job(
+    job: JobDep, service: ServiceDep, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
+) -> AsyncIterator[ServerSentEvent]:
+    """The job's events, from its start or after Last-Event-ID, until it ends."""
+    while True:
+        try:
+            events, ended = await anyio.to_thread.run_sync(
+                service.store.jobs.news, job.id, last_event_id
+            )
+        except NotFound:
+            return  # deleted while we watched
+        for event in events:
+            last_event_id = event.id
+            yield ServerSentEvent(id=str(event.id), event=event.type, data=event.data)
+        if ended:
+            return
+        if not events:
+            await anyio.sleep(POLL_EVERY_S)
+
+
+@router.get("/{id}/previews/{step}", response_class=FileResponse)
+def get_preview(job: JobDep, step: int, service: ServiceDep) -> FileResponse:
+    """Training pictures above their translations. `preview` events give the address."""
+    try:
+        return FileResponse(service.store.files.local_path(preview_key(job.id, step)))
+    except NotFound:
+        raise NotFound(f"The job has no preview at step {step}. Its events list them.") from None
+
+
+@router.get("/{id}/checkpoints")
+def list_checkpoints(job: JobDep, service: ServiceDep) -> Page[Checkpoint]:
+    return Page(data=service.store.jobs.checkpoints(job.id), has_more=False)
+
+
+@router.get("/{id}/result", response_class=FileResponse)
+def get_result(job: JobDep, service: ServiceDep) -> FileResponse:
+    """The file of the model that the job trained."""
+    path = service.store.files.local_path(service.store.jobs.result_key(job))
+    name = f"{job.request['name']}.safetensors"
+    return FileResponse(path, media_type="application/octet-stream", filename=name)
+
+
+@router.post("/{id}/cancel")
+def cancel_job(job: JobDep, service: ServiceDep) -> Job:
+    """Stop the job. It saves a checkpoint on its way out, and can be resumed."""
+    return service.store.jobs.cancel(job.id)
+
+
+@router.post("/{id}/resume")
+def resume_job(job: JobDep, service: ServiceDep, changes: Spec | None = None) -> Job:
+    """Continue a canceled or failed job from its last checkpoint."""
+    return service.resume(job.id)
+
+
+@router.delete("/{id}", status_code=204)
+def delete_job(job: JobDep, service: ServiceDep) -> None:
+    """Remove an ended job with its events and checkpoints. Its finished models stay."""
+    service.store.jobs.delete(job.id)

@@ -1,0 +1,144 @@
+"""Commands that add, list and delete data sets, models and jobs."""
+
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, TypeVar
+
+import typer
+from pydantic import TypeAdapter
+
+from app.cli.console import console
+from app.cli.output import write_whole
+from app.cli.session import open_service
+from models.errors import Invalid
+from models.spec.base import Name, Scale
+from models.spec.requests import ImportRequest
+
+if TYPE_CHECKING:
+    from worker.records.types import Page
+    from worker.service import Service
+
+Item = TypeVar("Item")
+
+datasets = typer.Typer(help="Add, list and delete data sets.", no_args_is_help=True)
+models = typer.Typer(help="List, show and delete models.", no_args_is_help=True)
+jobs = typer.Typer(help="List, cancel and delete jobs.", no_args_is_help=True)
+JobArgument = Annotated[str, typer.Argument(help="The job's id, or the name of its model.")]
+
+
+def _checked(name: str) -> str:
+    return TypeAdapter(dict[str, Name]).validate_python({"name": name})["name"]
+
+
+def _everything(
+    page: Callable[[str, int], "Page[Item]"], cursor: Callable[[Item], str]
+) -> Iterator[Item]:
+    after = ""
+    while items := page(after, 1000).data:
+        yield from items
+        after = cursor(items[-1])
+
+
+def import_model(
+    file: Annotated[str, typer.Argument(help="A .pth, a Zorse model file, or NAME@STEP.")],
+    name: Annotated[str, typer.Option()],
+    scale: Annotated[Scale | None, typer.Option(help="For a .pth, resize by default.")] = None,
+    size: Annotated[int | None, typer.Option(help="For a .pth, 256 by default.")] = None,
+) -> None:
+    """Import a generator. Its architecture is recognised from its tensors."""
+    request, path = ImportRequest(scale=scale, size=size), Path(file)
+    if not path.is_file() and "@" not in path.name:
+        raise Invalid(f"There is no file {file}.")
+    with open_service() as service, console.status("Importing"):
+        source = path if path.is_file() else service.store.models.get(file)
+        model = service.add_model(_checked(name), source, request)
+    console.print(f"Imported '{name}', a {model.architecture.family} generator.")
+
+
+def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
+    """Write a model as one safetensors file, which any Zorse can import."""
+    from worker.records.models import model_path
+
+    if out.suffix != ".safetensors":
+        raise Invalid("Models are exported as safetensors. End OUT with .safetensors.")
+    with open_service() as service:
+        path = model_path(service.store.files, service.store.models.get(name).key)
+        write_whole(out, path.read_bytes())
+
+
+def add_and_report(service: "Service", name: str, path: Path) -> None:
+    with console.status("Checking the pictures"):
+        report = service.add_dataset(name, path).report
+    for skipped in report.skipped:
+        console.print(f"Left out {skipped.file}: {skipped.reason}")
+    counts = ", ".join(f"{count:,} in {folder}" for folder, count in report.counts.items())
+    console.print(f"Added data set '{name}': {counts}; {report.skipped_count:,} left out.")
+
+
+@datasets.command("add")
+def add_dataset(
+    path: Annotated[Path, typer.Argument(exists=True, help="A folder or zip.")],
+    name: Annotated[str, typer.Option()],
+) -> None:
+    """Copy in a data set that has the folders trainA and trainB."""
+    with open_service() as service:
+        add_and_report(service, _checked(name), path)
+
+
+@datasets.command("list")
+def list_datasets() -> None:
+    """Print each data set's name and counts."""
+    with open_service() as service:
+        for dataset in _everything(service.store.datasets.page, lambda d: d.name):
+            print(dataset.name, *(f"{k}={n}" for k, n in dataset.report.counts.items()), sep="\t")
+
+
+@datasets.command("delete")
+def delete_dataset(name: str) -> None:
+    """Delete Zorse's copy of a data set."""
+    with open_service() as service:
+        service.store.datasets.delete(name)
+
+
+@models.command("list")
+def list_models() -> None:
+    """Print each model's name, family, scale and size."""
+    with open_service() as service:
+        for model in _everything(service.store.models.page, lambda m: m.name):
+            print(model.name, model.architecture.family, model.scale, model.size, sep="\t")
+
+
+@models.command("show")
+def show_model(name: str) -> None:
+    """Print a model's card as JSON."""
+    with open_service() as service:
+        print(service.store.models.get(name).model_dump_json(indent=2))
+
+
+@models.command("delete")
+def delete_model(name: str) -> None:
+    """Delete a model and its checkpoints."""
+    with open_service() as service:
+        service.store.models.delete(name)
+
+
+@jobs.command("list")
+def list_jobs() -> None:
+    """Print each job's id, model, status and progress, newest first."""
+    with open_service() as service:
+        for job in _everything(service.store.jobs.page, lambda j: j.id):
+            print(job.id, job.request["name"], job.status, f"{job.progress:.0%}", sep="\t")
+
+
+@jobs.command("cancel")
+def cancel_job(job: JobArgument) -> None:
+    """Stop a job. `zorse resume` continues it."""
+    with open_service() as service:
+        service.store.jobs.cancel(service.store.jobs.by_name_or_id(job).id)
+
+
+@jobs.command("delete")
+def delete_job(job: JobArgument) -> None:
+    """Delete an ended job with its checkpoints, and free the names it reserved."""
+    with open_service() as service:
+        service.store.jobs.delete(service.store.jobs.by_name_or_id(job).id)

@@ -1,0 +1,20 @@
+"""Commands work on the data folder directly, through the embedded queue."""
+
+import contextlib
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from worker.service import Service
+
+
+@contextlib.contextmanager
+def open_service() -> Iterator["Service"]:
+    from worker.queues.local import LocalQueue
+    from worker.service import Service
+    from worker.settings import Settings
+    from worker.store import Store
+
+    store = Store(Settings())
+    with contextlib.closing(LocalQueue(store)) as queue:
+        yield Service(store, queue)

@@ -1,0 +1,16 @@
+# One image for the API and both kinds of worker. PyPI's torch brings its own CUDA libraries.
+FROM python:3.11-slim
+
+# Numba shares PyTorch's threads only through OpenMP.
+RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/*
+
+COPY . /src
+RUN pip install --no-cache-dir --constraint /src/constraints.txt /src
+
+RUN useradd --create-home zorse && install -d -o zorse -m 700 /data
+USER zorse
+WORKDIR /home/zorse
+ENV ZORSE_DATA_DIR=/data HF_HOME=/data/hub NUMBA_CACHE_DIR=/data/kernels
+EXPOSE 8000
+CMD ["zorse", "serve", "--host", "0.0.0.0"]

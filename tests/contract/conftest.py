@@ -1,0 +1,14 @@
+"""Every test in this folder runs twice: on the embedded queue, and on Celery with Redis."""
+
+import pytest
+
+from tests.servers import Deployment
+
+
+@pytest.fixture(scope="package", params=["embedded", "celery"])
+def zorse(request, tmp_path_factory):
+    limits = {"max_pixels": 5_000_000, "max_image_bytes": 2_000_000}
+    folder = tmp_path_factory.mktemp(request.param)
+    with Deployment(folder, request.param, checkpoint_every_s=0.5, lease_s=5, **limits) as zorse:
+        assert zorse.add_dataset("discs").status_code == 201
+        yield zorse

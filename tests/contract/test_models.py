@@ -1,0 +1,40 @@
+from tests import originals
+from tests.samples import levels_apart, opened, saved, scene
+from tests.servers import assert_problem
+
+
+def test_import_serve_export_and_delete(zorse):
+    network, picture = originals.as_if_trained(originals.resnet()), scene(256, 256)
+    response = zorse.add_model("mine", originals.pth(network.state_dict()))
+    assert response.status_code == 201
+    card = response.json()
+    assert (card["architecture"]["family"], card["scale"], card["size"]) == (
+        "resnet",
+        "resize",
+        256,
+    )
+    assert zorse.client.get("/models/mine").json() == card
+    result = zorse.translate(saved(picture), model="mine").content
+    assert levels_apart(opened(result), originals.run(network, picture)).max() <= 1
+
+    exported = zorse.client.get("/models/mine/export?format=safetensors").content
+    assert zorse.client.delete("/models/mine").status_code == 204
+    assert_problem(zorse.translate(saved(picture), model="mine"), 404, "mine")
+    copy = zorse.add_model("copy", exported, scale="native").json()
+    assert copy["scale"] == "native"
+    assert copy["id"] != card["id"]
+    assert zorse.translate(saved(picture), model="copy").content == result
+
+
+def test_a_discriminator_is_refused(zorse):
+    checkpoint = originals.pth(originals.patchgan().state_dict())
+    assert_problem(zorse.add_model("critic", checkpoint), 422, "discriminator")
+    assert_problem(zorse.client.get("/models/critic"), 404, "critic")
+
+
+def test_the_shipped_model_is_listed_and_protected(zorse):
+    cards = {card["name"]: card for card in zorse.client.get("/models").json()["data"]}
+    assert cards["horse2zebra"]["shipped"]
+    assert cards["horse2zebra"]["training"]["request"]["recipe"] == "fast"
+    assert_problem(zorse.add_model("horse2zebra", b"x"), 409, "exists")
+    assert_problem(zorse.client.delete("/models/horse2zebra"), 409, "ships")

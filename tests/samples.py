@@ -1,0 +1,69 @@
+"""Pictures and data sets that the tests make for themselves."""
+
+import io
+import os
+import zipfile
+from pathlib import Path
+
+import numpy as np
+import pytest
+from PIL import Image, ImageDraw
+
+# A paper-recipe job small enough to take a few milliseconds a step.
+TINY_OPTIONS = {"width": 4, "blocks": 1, "discriminator_width": 4, "batch_size": 1}
+
+
+def scene(width=64, height=64, seed=0, colour="brown"):
+    """A disc on a smooth, random background."""
+    random = np.random.default_rng(seed)
+    coarse = Image.fromarray(random.integers(60, 200, (5, 5, 3), dtype=np.uint8))
+    image = coarse.resize((width, height), Image.Resampling.BICUBIC)
+    x, y = random.uniform(0.2, 0.4, 2) * (width, height)
+    ImageDraw.Draw(image).ellipse((x, y, x + width * 0.4, y + height * 0.4), colour)
+    return image
+
+
+def saved(image, format="PNG", **options):
+    buffer = io.BytesIO()
+    image.save(buffer, format, **options)
+    return buffer.getvalue()
+
+
+def opened(content):
+    return Image.open(io.BytesIO(content))
+
+
+def levels_apart(first, second):
+    return np.abs(np.asarray(first, float) - np.asarray(second, float))
+
+
+def dataset_files(count=4):
+    return {
+        f"train{domain}/{number}.png": saved(scene(48, 40, number, colour))
+        for domain, colour in (("A", "brown"), ("B", "white"))
+        for number in range(count)
+    }
+
+
+def zipped(files, compression=zipfile.ZIP_DEFLATED):
+    buffer = io.BytesIO()
+    with zipfile.ZipFile(buffer, "w", compression) as archive:
+        for name, content in files.items():
+            archive.writestr(name, content)
+    return buffer.getvalue()
+
+
+def written(files, folder):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content)
+    return folder
+
+
+def public_data(name):
+    """A file that may not be redistributed, from ZORSE_TEST_DATA or beside the checkout."""
+    beside = Path(__file__).parents[2] / "shared" / "data"
+    path = Path(os.environ.get("ZORSE_TEST_DATA", beside)) / name
+    if not path.exists():
+        pytest.skip(f"needs the public data file {name}; see docs/development.md")
+    return path

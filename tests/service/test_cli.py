@@ -1,0 +1,99 @@
+import json
+import signal
+import subprocess
+import sys
+
+import pytest
+
+from tests import originals
+from tests.samples import TINY_OPTIONS, dataset_files, levels_apart, opened, saved, scene, written
+from tests.servers import ZORSE, environment
+
+TINY = ["--method", "gcgan", "--recipe", "paper", "--size", "32", "--option", "transform=vf"]
+TINY += [f"--option={key}={value}" for key, value in TINY_OPTIONS.items()]
+
+
+@pytest.fixture
+def zorse(tmp_path):
+    def run(*arguments, code=0):
+        done = subprocess.run(
+            [ZORSE, *arguments], env=environment(tmp_path), cwd=tmp_path, capture_output=True,
+            text=True,
+        )  # fmt: skip
+        assert done.returncode == code, done.stderr
+        assert "Traceback" not in done.stderr
+        return done
+
+    return run
+
+
+def test_translate_a_folder(zorse, tmp_path):
+    picture = scene(70, 50)
+    files = {
+        "a.JPG": saved(picture, "JPEG"),
+        "[red]/b.png": saved(picture),
+        "[red]/b.bmp": saved(picture, "BMP"),
+        "[red]/broken.png": b"oops",
+        "notes.txt": b"hello",
+    }
+    written(files, tmp_path / "in")
+    log = zorse("translate", "in", "in/out", code=1).stderr
+    assert "[red]/broken.png: The file is not an image" in log
+    assert "100%" in log
+    results = {p.name: opened(p.read_bytes()) for p in (tmp_path / "in/out").rglob("*.*")}
+    formats = {name: image.format for name, image in results.items()}
+    assert formats == {"a.JPG": "JPEG", "b.png": "PNG", "b.bmp.png": "PNG"}
+    assert {image.size for image in results.values()} == {(70, 50)}
+    assert "Keeping 3 files" in zorse("translate", "in", "in/out", code=1).stderr
+
+
+def test_import_export_and_translate_by_name_or_file(zorse, tmp_path):
+    network, picture = originals.as_if_trained(originals.resnet()), scene(64, 64)
+    written({"net.pth": originals.pth(network.state_dict()), "in.png": saved(picture)}, tmp_path)
+    zorse("import", "net.pth", "--name", "mine", "--size", "64")
+    zorse("export", "mine", "mine.safetensors")
+    for model in ("mine", "mine.safetensors"):
+        zorse("translate", "in.png", f"{model}.png", "--model", model)
+        result = opened((tmp_path / f"{model}.png").read_bytes())
+        assert levels_apart(result, originals.run(network, picture)).max() <= 1
+    assert "mine\tresnet\tresize\t64" in zorse("model", "list").stdout
+
+
+def test_train_interrupt_and_resume(zorse, tmp_path):
+    written(dataset_files(), tmp_path / "discs")
+    command = [ZORSE, "train", "discs", "--name", "m", "--minutes", "0.15", *TINY]
+    env = environment(tmp_path, checkpoint_every_s=0.2)
+    with subprocess.Popen(command, env=env, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+        next(line for line in run.stderr if "saved m@" in line)
+        run.send_signal(signal.SIGINT)
+        assert "zorse resume m" in run.stderr.read()
+    assert "m\tcanceled" in zorse("job", "list").stdout
+    assert "reserved" in zorse("train", "m", "--name", "m", code=1).stderr
+
+    done = zorse("resume", "m")
+    assert (done.stdout, "100%" in done.stderr) == ("m\n", True)
+    card = json.loads(zorse("model", "show", "m").stdout)
+    assert card["training"]["request"]["options"]["transform"] == "vf"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["translate", "in.png", "in.png"], "overwrite the input"),
+        (["translate", "in.png", "out.xyz"], "Cannot write .xyz"),
+        (["translate", "in.png", "out.png", "--model", "no"], "Unknown model 'no'"),
+        (["train", "nothing", "--name", "m"], "Unknown data set 'nothing'"),
+        (["train", ".", "--name", "m", "--option", "x=1"], "Unknown field 'options.x'"),
+        (["import", "in.png", "--name", "a b"], "name: use letters"),
+        (["worker"], "ZORSE_REDIS_URL"),
+    ],
+)
+def test_mistakes_get_one_clear_line(zorse, tmp_path, arguments, cause):
+    written({"in.png": saved(scene())}, tmp_path)
+    (line,) = zorse(*arguments, code=1).stderr.splitlines()
+    assert cause in line
+
+
+def test_the_api_and_commands_load_no_torch():
+    code = "import sys, app.api, app.cli, worker.queues.local; sys.exit('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code]).returncode == 0

@@ -1,0 +1,104 @@
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.migration import MigrationContext
+
+from models.errors import Conflict, NotFound, ZorseError
+from models.spec.architecture import PainterSpec
+from models.spec.card import Card
+from models.spec.requests import TrainRequest
+from worker.jobs.supervisor import requeue_abandoned
+from worker.records.attempts import Attempt
+from worker.records.tables import metadata
+from worker.store import Store
+
+
+def card():
+    return Card(architecture=PainterSpec(), scale="fit", size=256)
+
+
+def submit(store, name="m", **fields):
+    return store.jobs.submit(TrainRequest(dataset="d", name=name, **fields), {}).id
+
+
+def claim(store, job_id, lease_s=60):
+    return Attempt.claim(store.engine, store.files, job_id, lease_s)
+
+
+def stored_files(store):
+    return [path for path in (store.settings.data_dir / "files").rglob("*") if path.is_file()]
+
+
+def test_migrations_build_the_schema_and_a_newer_one_is_refused(store):
+    with store.engine.begin() as connection:
+        assert compare_metadata(MigrationContext.configure(connection), metadata) == []
+        connection.exec_driver_sql("UPDATE alembic_version SET version_num = '999'")
+    with pytest.raises(ZorseError, match="newer Zorse"):
+        Store(store.settings)
+
+
+def test_one_of_many_claims_wins(store):
+    job_id = submit(store)
+    with ThreadPoolExecutor(8) as pool:
+        claims = list(pool.map(lambda _: claim(store, job_id), range(8)))
+    assert sum(attempt is not None for attempt in claims) == 1
+
+
+def test_a_stale_attempt_publishes_nothing(store):
+    job_id = submit(store)
+    stale = claim(store, job_id, lease_s=-1)
+    requeue_abandoned(store)
+    assert claim(store, job_id).number == 2
+    before = store.jobs.get(job_id), store.jobs.news(job_id, 0)
+
+    assert not stale.renew(60)
+    stale.announce("progress", {}, 0.5)
+    stale.checkpoint("m", 1, card(), b"weights", b"state")
+    stale.succeed({"m": (card(), b"weights")}, {})
+    stale.fail("late")
+    stale.requeue("late")
+    assert (store.jobs.get(job_id), store.jobs.news(job_id, 0)) == before
+    assert stored_files(store) == []
+
+
+def test_a_canceled_job_keeps_its_checkpoint_but_registers_no_model(store):
+    job_id = submit(store)
+    attempt = claim(store, job_id)
+    store.jobs.cancel(job_id)
+    attempt.checkpoint("m", 7, card(), b"weights", b"state")
+    attempt.succeed({"m": (card(), b"weights")}, {})
+    assert store.models.get("m@7").name == "m@7"
+    with pytest.raises(NotFound, match="not ready"):
+        store.models.get("m")
+
+
+def test_a_job_that_keeps_crashing_fails_and_can_resume(store):
+    job_id = submit(store)
+    for status in ("queued", "queued", "failed"):
+        claim(store, job_id).requeue("It crashed.")
+        assert store.jobs.get(job_id).status == status
+    assert "It crashed." in store.jobs.get(job_id).error
+    resumed = store.jobs.resume(job_id)
+    assert (resumed.status, resumed.attempt, resumed.error) == ("queued", 4, None)
+
+
+def test_only_recent_checkpoints_are_kept_and_deleting_frees_everything(store):
+    job_id = submit(store)
+    attempt = claim(store, job_id)
+    for step in [*range(1, 9), 8]:
+        attempt.checkpoint("m", step, card(), b"weights", b"state")
+    assert [checkpoint.step for checkpoint in store.jobs.checkpoints(job_id)] == [4, 5, 6, 7, 8]
+    assert len(stored_files(store)) == 5 + 1
+    attempt.fail("enough")
+    store.jobs.delete(job_id)
+    assert stored_files(store) == []
+    store.models.check_free("m")
+
+
+def test_a_job_reserves_all_of_its_names_or_none(store):
+    submit(store, "m-reverse")
+    with pytest.raises(Conflict, match="m-reverse"):
+        submit(store, "m", method="cyclegan")
+    store.models.check_free("m")
+    assert len(store.jobs.page("", 10).data) == 1

@@ -1,0 +1,1 @@
+"""What happens to work: records, files, queues and job processes. Knows nothing of HTTP."""

@@ -1,0 +1,1 @@
+"""Data sets: from what users pack to the archive that training reads."""

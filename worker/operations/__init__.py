@@ -1,0 +1,1 @@
+"""Short work that someone waits on, run in child processes."""

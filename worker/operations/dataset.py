@@ -1,0 +1,12 @@
+"""The dataset operation: check what a user packed, and store it."""
+
+from worker.datasets.archive import pack
+from worker.files import Files
+from worker.operations.messages import Message
+from worker.operations.source import source_path
+from worker.settings import Settings
+
+
+def run(message: Message, settings: Settings, files: Files) -> Message:
+    with files.create(message.fields["target"]) as target:
+        return Message(pack(source_path(message, files), target, settings).model_dump())

@@ -1,0 +1,34 @@
+"""The import operation: a user's checkpoint in, a stored model out."""
+
+import resource
+import sys
+
+import numpy as np
+
+from models.imaging.codec import Picture
+from models.inference.importing import import_model
+from models.inference.translator import Translator
+from models.networks.model_file import dump_model
+from models.spec.requests import ImportRequest, TranslateRequest
+from worker.files import Files
+from worker.operations.messages import Message
+from worker.operations.source import source_path
+from worker.settings import Settings
+
+
+def run(message: Message, settings: Settings, files: Files) -> Message:
+    unlimited = resource.getrlimit(resource.RLIMIT_DATA)
+    if sys.platform == "linux" and unlimited[0] == resource.RLIM_INFINITY:
+        # A small pickle can declare huge tensors.
+        cap = 4 * 2**30 + 4 * settings.max_model_bytes
+        resource.setrlimit(resource.RLIMIT_DATA, (cap, unlimited[1]))
+    request = ImportRequest(**message.fields["request"])
+    generator, card = import_model(source_path(message, files), request)
+    resource.setrlimit(resource.RLIMIT_DATA, unlimited)
+
+    files.write(message.fields["target"], dump_model(generator, card))
+    # One run proves that the model serves, and compiles its kernels before anyone waits on them.
+    blank = Picture(np.zeros((32, 32, 3), np.uint8))
+    translator = Translator(files.local_path(message.fields["target"]))
+    translator.translate(blank, TranslateRequest(scale="native"))
+    return Message(card.model_dump(mode="json"))

@@ -1,0 +1,81 @@
+"""Run operations in child processes, so a crash costs one request and no caller loads torch."""
+
+import contextlib
+import threading
+from multiprocessing import Pipe
+
+from models.errors import Unavailable
+from worker.failures import describe_exit
+from worker.operations.messages import TIMEOUTS_S, Message, Operation
+from worker.processes import Child
+from worker.settings import Settings
+
+
+class _Process:
+    def __init__(self, operation: Operation, settings: Settings) -> None:
+        self._timeout_s = TIMEOUTS_S[operation]
+        self._pipe, theirs = Pipe()
+        with theirs:
+            fd = theirs.fileno()
+            self._child = Child("worker.operations.child", [operation, str(fd)], settings, (fd,))
+        self._greeted = False
+
+    @property
+    def alive(self) -> bool:
+        return self._child.process.poll() is None
+
+    @property
+    def ready(self) -> bool:
+        return self.alive and (self._greeted or self._pipe.poll())
+
+    def call(self, request: Message) -> Message:
+        try:
+            if not self._greeted:
+                self._receive()
+                self._greeted = True
+            self._pipe.send_bytes(request.pack())
+            return Message.unpack(self._receive())
+        except (EOFError, OSError):
+            self._child.stop()
+            raise Unavailable(describe_exit(self._child.process.returncode)) from None
+
+    def _receive(self) -> bytes:
+        if not self._pipe.poll(self._timeout_s):
+            self._child.stop()
+            raise Unavailable(f"The work took over {self._timeout_s} s. Send something smaller.")
+        return self._pipe.recv_bytes()
+
+    def close(self) -> None:
+        self._child.stop()
+
+
+class Runner:
+    """One warm process translates. Other operations get a fresh one, and never hold it up."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self._translator: _Process | None = None
+        self._starting, self._translating = threading.Lock(), threading.Lock()
+        self._others = threading.Semaphore(2)
+
+    def ready(self) -> bool:
+        """Starts the translating process if it is not running."""
+        return self._warm().ready
+
+    def call(self, operation: Operation, request: Message) -> Message:
+        if operation == "translate":
+            with self._translating:
+                return self._warm().call(request).checked()
+        with self._others, contextlib.closing(_Process(operation, self._settings)) as process:
+            return process.call(request).checked()
+
+    def close(self) -> None:
+        if self._translator:
+            self._translator.close()
+
+    def _warm(self) -> _Process:
+        with self._starting:
+            if not (self._translator and self._translator.alive):
+                self.close()
+                self._translator = _Process("translate", self._settings)
+            return self._translator

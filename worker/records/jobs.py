@@ -1,0 +1,148 @@
+"""Jobs as their owners see them: submit, look, cancel, resume, delete."""
+
+import time
+from typing import Any
+
+from sqlalchemy import ColumnElement, Connection, Engine, delete, insert, select, tuple_, update
+
+from models.errors import Conflict, NotFound
+from models.spec.card import new_id
+from models.spec.requests import TrainRequest
+from worker.files import Files
+from worker.records.models import take_name
+from worker.records.tables import checkpoints, events, jobs, models
+from worker.records.types import ACTIVE, Checkpoint, Event, Job, Page, Status
+from worker.records.usage import check_unused
+
+
+def preview_key(job_id: str, step: int) -> str:
+    return f"jobs/{job_id}/preview-{step}.jpg"
+
+
+def add_event(connection: Connection, job_id: str, kind: str, data: dict[str, Any]) -> None:
+    connection.execute(insert(events).values(job_id=job_id, type=kind, data=data))
+
+
+def move(
+    connection: Connection, job_id: str, only_if: ColumnElement[bool], status: Status, **values: Any
+) -> Job | None:
+    """Change a job's status and announce it, unless someone else changed the job first."""
+    values["finished_at"] = None if status in ACTIVE else time.time()
+    change = update(jobs).where(jobs.c.id == job_id, only_if).values(status=status, **values)
+    row = connection.execute(change.returning(jobs)).mappings().first()
+    if row is None:
+        return None
+    job = Job.model_validate(row)
+    news = job.model_dump(include={"status", "attempt", "result", "error"})
+    add_event(connection, job_id, "status", news)
+    return job
+
+
+class Jobs:
+    def __init__(self, engine: Engine, files: Files) -> None:
+        self._engine, self._files = engine, files
+
+    def submit(self, request: TrainRequest, inputs: dict[str, str]) -> Job:
+        job_id = new_id()
+        row = {
+            "id": job_id,
+            "kind": request.kind,
+            "status": "queued",
+            "request": request.model_dump(mode="json", exclude_none=True),
+            "inputs": inputs,
+            "progress": 0,
+            "attempt": 1,
+            "crashes": 0,
+            "created_at": time.time(),
+        }
+        with self._engine.begin() as connection:
+            connection.execute(insert(jobs).values(row))
+            for name in request.outputs():
+                take_name(connection, name, job_id=job_id)
+        return self.get(job_id)
+
+    def get(self, job_id: str) -> Job:
+        with self._engine.connect() as connection:
+            row = connection.execute(select(jobs).filter_by(id=job_id)).mappings().first()
+        if row is None:
+            raise NotFound(f"Unknown job '{job_id}'. GET /jobs and `zorse job list` list them.")
+        return Job.model_validate(row)
+
+    def by_name_or_id(self, text: str) -> Job:
+        with self._engine.connect() as connection:
+            job_id = connection.scalar(select(models.c.job_id).filter_by(name=text))
+        return self.get(job_id or text)
+
+    def page(self, after: str, limit: int) -> Page[Job]:
+        """Newest first."""
+        query = select(jobs).order_by(jobs.c.created_at.desc(), jobs.c.id.desc()).limit(limit + 1)
+        if after:
+            time_of = select(jobs.c.created_at).filter_by(id=self.get(after).id).correlate(None)
+            query = query.where(
+                tuple_(jobs.c.created_at, jobs.c.id) < tuple_(time_of.scalar_subquery(), after)
+            )
+        with self._engine.connect() as connection:
+            rows = connection.execute(query).mappings()
+            return Page[Job].of([Job.model_validate(row) for row in rows], limit)
+
+    def queued_ids(self) -> list[str]:
+        query = select(jobs.c.id).filter_by(status="queued").order_by(jobs.c.created_at)
+        with self._engine.connect() as connection:
+            return list(connection.scalars(query))
+
+    def news(self, job_id: str, after: int) -> tuple[list[Event], bool]:
+        """The next events, and whether they are the last."""
+        # The status is read first: a job that has ended by now has written its last event.
+        ended, limit = self.get(job_id).status not in ACTIVE, 500
+        query = select(events).filter_by(job_id=job_id).where(events.c.id > after)
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by(events.c.id).limit(limit)).mappings().all()
+        return [Event.model_validate(row) for row in rows], ended and len(rows) < limit
+
+    def checkpoints(self, job_id: str) -> list[Checkpoint]:
+        query = select(checkpoints).filter_by(job_id=self.get(job_id).id).order_by("step")
+        with self._engine.connect() as connection:
+            rows = connection.execute(query)
+            return [Checkpoint(step=row.step, model=f"{row.name}@{row.step}") for row in rows]
+
+    def result_key(self, job: Job) -> str:
+        if job.status != "succeeded":
+            raise Conflict(f"The job has no result: its status is '{job.status}'.")
+        query = select(models.c.key).filter_by(job_id=job.id, name=job.request["name"])
+        with self._engine.connect() as connection:
+            key: str | None = connection.scalar(query)
+        if key is None:
+            raise NotFound("The model that this job trained has been deleted.")
+        return key
+
+    def cancel(self, job_id: str) -> Job:
+        with self._engine.begin() as connection:
+            job = move(connection, job_id, jobs.c.status.in_(ACTIVE), "canceled")
+        job = job or self.get(job_id)
+        if job.status != "canceled":
+            raise Conflict(f"Job {job_id} has already {job.status}, so it cannot be canceled.")
+        return job
+
+    def resume(self, job_id: str) -> Job:
+        stopped = jobs.c.status.in_(("canceled", "failed"))
+        with self._engine.begin() as connection:
+            job = move(
+                connection, job_id, stopped, "queued",
+                attempt=jobs.c.attempt + 1, crashes=0, error=None,
+            )  # fmt: skip
+        if job is None:
+            status = self.get(job_id).status
+            raise Conflict(f"Only a canceled or failed job can resume; this one is '{status}'.")
+        return job
+
+    def delete(self, job_id: str) -> None:
+        """Frees the names it reserved. The models that it finished stay."""
+        with self._engine.begin() as connection:
+            connection.execute(delete(models).filter_by(job_id=job_id, key=None))
+            removed = delete(checkpoints).filter_by(job_id=job_id).returning(checkpoints.c.key)
+            keys = list(connection.scalars(removed))
+            check_unused(connection, keys, job_id)
+            if self.get(job_id).status in ACTIVE:
+                raise Conflict(f"Job {job_id} has not ended. Cancel it first.")
+            connection.execute(delete(jobs).filter_by(id=job_id))
+        self._files.delete(f"jobs/{job_id}")

@@ -1,0 +1,111 @@
+"""Models by name: those that ship, those trained or imported, and checkpoints as NAME@STEP."""
+
+import re
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+from sqlalchemy import Connection, Engine, RowMapping, delete, insert, select
+from sqlalchemy.exc import IntegrityError
+
+from models import pretrained
+from models.errors import Conflict, NotFound
+from models.spec.card import Card
+from worker.files import Files
+from worker.records.tables import checkpoints, models
+from worker.records.types import Model, Page
+from worker.records.usage import check_unused
+
+_SHIPPED = "pretrained/"
+
+
+def model_key(model_id: str) -> str:
+    return f"models/{model_id}.safetensors"
+
+
+def model_path(files: Files, key: str) -> Path:
+    if key.startswith(_SHIPPED):
+        return pretrained.FOLDER / key.removeprefix(_SHIPPED)
+    return files.local_path(key)
+
+
+@cache
+def _shipped() -> dict[str, Model]:
+    return {
+        name: Model(name=name, shipped=True, key=f"{_SHIPPED}{name}.safetensors", **dict(card))
+        for name, card in pretrained.shipped_cards().items()
+    }
+
+
+def _from_row(row: RowMapping, name: str) -> Model:
+    return Model(name=name, key=row["key"], **row["card"])
+
+
+def _check_free(connection: Connection, name: str) -> None:
+    row = connection.execute(select(models).filter_by(name=name)).first()
+    if row and not row.key:
+        raise Conflict(
+            f"The name '{name}' is reserved by job {row.job_id}. "
+            "Choose another name, or resume or delete that job."
+        )
+    if row or name in _shipped():
+        raise Conflict(f"A model named '{name}' exists. Choose another name.")
+
+
+def take_name(connection: Connection, name: str, **values: Any) -> None:
+    _check_free(connection, name)
+    try:
+        connection.execute(insert(models).values(name=name, **values))
+    except IntegrityError:
+        raise Conflict(f"The name '{name}' was just taken. Choose another name.") from None
+
+
+class Models:
+    def __init__(self, engine: Engine, files: Files) -> None:
+        self._engine, self._files = engine, files
+
+    def get(self, name: str) -> Model:
+        query = select(models).filter_by(name=name)
+        if at_step := re.fullmatch(r"(.+)@([0-9]{1,10})", name):
+            query = select(checkpoints).filter_by(name=at_step[1], step=int(at_step[2]))
+        with self._engine.connect() as connection:
+            row = connection.execute(query).mappings().first()
+        # A user's model keeps its name even if a later release ships one called the same.
+        if row and row["key"]:
+            return _from_row(row, name)
+        if row:
+            raise NotFound(f"Model '{name}' is not ready: job {row['job_id']} has not finished.")
+        if name in _shipped():
+            return _shipped()[name]
+        known = ", ".join(model.name for model in self.page("", 20).data)
+        raise NotFound(f"Unknown model '{name}'. The models are: {known}.")
+
+    def page(self, after: str, limit: int) -> Page[Model]:
+        query = select(models).where(models.c.name > after, models.c.key.is_not(None))
+        with self._engine.connect() as connection:
+            rows = connection.execute(query.order_by("name").limit(limit + 1)).mappings()
+            found = _shipped() | {row["name"]: _from_row(row, row["name"]) for row in rows}
+        return Page[Model].of([found[name] for name in sorted(found) if name > after], limit)
+
+    def check_free(self, name: str) -> None:
+        with self._engine.connect() as connection:
+            _check_free(connection, name)
+
+    def add(self, name: str, key: str, card: Card) -> Model:
+        with self._engine.begin() as connection:
+            take_name(connection, name, key=key, card=card.model_dump(mode="json"))
+        return Model(name=name, key=key, **dict(card))
+
+    def delete(self, name: str) -> None:
+        """Its checkpoints go too, since they are known by its name."""
+        model = self.get(name)
+        if model.shipped:
+            raise Conflict(f"Model '{name}' ships with Zorse and cannot be deleted.")
+        if "@" in name:
+            raise Conflict("A checkpoint cannot be deleted alone. Delete its job or its model.")
+        with self._engine.begin() as connection:
+            connection.execute(delete(models).filter_by(key=model.key))
+            removed = delete(checkpoints).filter_by(name=name).returning(checkpoints.c.key)
+            keys = [model.key, *connection.scalars(removed)]
+            check_unused(connection, keys, name)
+        self._files.delete(*keys)

@@ -1,0 +1,75 @@
+"""Records as callers see them. Fields marked `exclude` never leave the service."""
+
+from datetime import datetime
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from pydantic import BaseModel, Field
+
+from models.spec.card import Card
+
+Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
+ACTIVE: tuple[Status, ...] = ("queued", "running")
+Item = TypeVar("Item")
+
+
+class Page(BaseModel, Generic[Item]):
+    data: list[Item]
+    has_more: bool
+
+    @classmethod
+    def of(cls, items: list[Item], limit: int) -> Self:
+        """`items` holds one more than `limit` if there are more."""
+        return cls(data=items[:limit], has_more=len(items) > limit)
+
+
+class Job(BaseModel):
+    id: str
+    kind: str
+    status: Status
+    progress: float
+    request: dict[str, Any]
+    result: dict[str, Any] | None
+    error: str | None
+    attempt: int
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+    inputs: dict[str, str] = Field(exclude=True)
+    state_key: str | None = Field(exclude=True)
+
+
+class Event(BaseModel):
+    id: int
+    type: str
+    data: dict[str, Any]
+
+
+class Model(Card):
+    """A card under its name."""
+
+    name: str
+    shipped: bool = False
+    key: str = Field(exclude=True)
+
+
+class Checkpoint(BaseModel):
+    step: int
+    model: str = Field(description="The name to serve it by.")
+
+
+class SkippedFile(BaseModel):
+    file: str
+    reason: str
+
+
+class Report(BaseModel):
+    counts: dict[str, int] = Field(description="Usable pictures per folder.")
+    skipped_count: int
+    skipped: list[SkippedFile] = Field(description="The first 100 files that were left out.")
+
+
+class Dataset(BaseModel):
+    name: str
+    report: Report
+    created_at: datetime
+    key: str = Field(exclude=True)

@@ -1,0 +1,124 @@
+"""What Zorse does, written once for the API and the command line."""
+
+import contextlib
+import shutil
+import threading
+from collections.abc import Iterator
+from pathlib import Path
+from typing import IO, Any
+
+from models.errors import TooLarge, Unavailable
+from models.imaging.codec import open_header
+from models.spec.card import Card, new_id
+from models.spec.requests import ImportRequest, TrainRequest, TranslateRequest
+from worker.jobs.supervisor import requeue_abandoned
+from worker.operations.messages import Message, Operation
+from worker.queues import Queue
+from worker.records.models import model_key
+from worker.records.types import Dataset, Job, Model, Report
+from worker.store import Store
+
+# A path on the worker's own machine, an upload, or a stored model.
+Source = Path | IO[bytes] | Model
+
+
+class Service:
+    def __init__(self, store: Store, queue: Queue) -> None:
+        self.store, self.queue, self.settings = store, queue, store.settings
+        self._waiting = threading.Semaphore(self.settings.max_waiting)
+
+    def translate(self, image: bytes, model: Model, request: TranslateRequest) -> tuple[bytes, str]:
+        """The translated picture and its format."""
+        if len(image) > self.settings.max_image_bytes:
+            raise TooLarge(
+                f"The file is too large: over {self.settings.max_image_bytes:,} bytes. "
+                "Shrink it or raise ZORSE_MAX_IMAGE_BYTES."
+            )
+        open_header(image, self.settings.max_pixels)
+        reply = self._call("translate", {"model": model.key, "request": dict(request)}, image)
+        return reply.body, reply.fields["format"]
+
+    def add_dataset(self, name: str, source: Source) -> Dataset:
+        self.store.datasets.check_free(name)
+        key = f"datasets/{new_id()}.zip"
+        with self._undone_on_error(key):
+            report = self._convert("dataset", source, target=key)
+            return self.store.datasets.add(name, key, Report(**report))
+
+    def add_model(self, name: str, source: Source, request: ImportRequest) -> Model:
+        self.store.models.check_free(name)
+        key = model_key(new_id())
+        with self._undone_on_error(key):
+            return self.store.models.add(name, key, self._import(source, request, key))
+
+    @contextlib.contextmanager
+    def borrowed_model(self, path: Path) -> Iterator[Model]:
+        """Import a checkpoint for a moment, without giving it a name."""
+        key = f"uploads/{new_id()}"
+        try:
+            yield Model(name=path.name, key=key, **dict(self._import(path, ImportRequest(), key)))
+        finally:
+            self.store.files.delete(key)
+
+    def submit(self, request: TrainRequest) -> Job:
+        inputs = {"dataset": self.store.datasets.get(request.dataset).key}
+        if request.init:
+            init = self.store.models.get(request.init)
+            request.check_init(init.architecture)
+            inputs["init"] = init.key
+            request = request.model_copy(update={"credits": request.credits + init.credits})
+        return self._woken(self.store.jobs.submit(request, inputs))
+
+    def resume(self, job_id: str) -> Job:
+        return self._woken(self.store.jobs.resume(job_id))
+
+    def reconcile(self, only: str | None = None) -> None:
+        """Give another go to jobs whose worker died or whose message was lost."""
+        requeue_abandoned(self.store)
+        if not self.queue.has_backlog():
+            for job_id in self.store.jobs.queued_ids():
+                if only in (None, job_id):
+                    self.queue.wake(job_id)
+
+    def _woken(self, job: Job) -> Job:
+        with contextlib.suppress(Unavailable):  # The job is on record, so `reconcile` finds it.
+            self.queue.wake(job.id)
+        return job
+
+    def _import(self, source: Source, request: ImportRequest, key: str) -> Card:
+        if isinstance(source, Path) and source.stat().st_size > self.settings.max_model_bytes:
+            raise TooLarge(
+                f"The checkpoint is too large: over {self.settings.max_model_bytes:,} bytes. "
+                "Save the generator alone, or raise ZORSE_MAX_MODEL_BYTES."
+            )
+        return Card(**self._convert("import", source, target=key, request=dict(request)))
+
+    def _convert(self, operation: Operation, source: Source, **fields: Any) -> dict[str, Any]:
+        if isinstance(source, Path):
+            return self._call(operation, fields | {"path": str(source.absolute())}).fields
+        if isinstance(source, Model):
+            return self._call(operation, fields | {"key": source.key}).fields
+        # Too large for Redis, so it reaches the worker through storage.
+        key = f"uploads/{new_id()}"
+        try:
+            with self.store.files.create(key) as file:
+                shutil.copyfileobj(source, file)
+            return self._call(operation, fields | {"key": key}).fields
+        finally:
+            self.store.files.delete(key)
+
+    def _call(self, operation: Operation, fields: dict[str, Any], body: bytes = b"") -> Message:
+        if not self._waiting.acquire(blocking=False):
+            raise Unavailable("Too many requests are waiting. Try again shortly.")
+        try:
+            return self.queue.call(operation, Message(fields, body))
+        finally:
+            self._waiting.release()
+
+    @contextlib.contextmanager
+    def _undone_on_error(self, key: str) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self.store.files.delete(key)
+            raise

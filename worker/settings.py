@@ -1,0 +1,35 @@
+"""Deployment settings, read from ZORSE_* environment variables."""
+
+from pathlib import Path
+from typing import Annotated
+
+from platformdirs import user_data_path
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+
+def _absolute(path: Path) -> Path:
+    return path.expanduser().absolute()
+
+
+class Settings(BaseSettings):
+    model_config = SettingsConfigDict(env_prefix="ZORSE_", env_ignore_empty=True)
+
+    data_dir: Annotated[Path, AfterValidator(_absolute)] = user_data_path("zorse")
+    redis_url: str | None = Field(None, pattern=r"^rediss?://")
+    api_key: str | None = None
+
+    max_pixels: PositiveInt = 64_000_000
+    max_image_bytes: PositiveInt = 64 * 2**20
+    max_model_bytes: PositiveInt = 2**30
+    max_dataset_bytes: PositiveInt = 20 * 2**30
+    max_dataset_files: PositiveInt = 500_000
+    max_waiting: PositiveInt = 128
+
+    checkpoint_every_s: PositiveFloat = 60
+    lease_s: PositiveFloat = 20
+
+    def as_environment(self) -> dict[str, str]:
+        """The variables that give a child process these same settings."""
+        values = self.model_dump(exclude_none=True)
+        return {f"ZORSE_{name.upper()}": str(value) for name, value in values.items()}
