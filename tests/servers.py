@@ -45,9 +45,12 @@ def environment(folder, **settings):
 
 
 class Deployment:
-    def __init__(self, folder, queue="embedded", zorse=ZORSE, workers=((),), **settings):
+    def __init__(
+        self, folder, queue="embedded", zorse=ZORSE, workers=((),), quiet=False, **settings
+    ):
         self.folder, self.queue, self.zorse, self.processes = folder, queue, zorse, {}
         self.workers = workers  # the arguments of each `zorse worker`
+        self.output = subprocess.DEVNULL if quiet else None
         self.port, self.redis_port = free_port(), free_port()
         if queue == "celery":
             settings["redis_url"] = f"redis://127.0.0.1:{self.redis_port}/0"
@@ -86,7 +89,7 @@ class Deployment:
         else:
             command = [self.zorse, "worker"]
         self.processes[name] = subprocess.Popen(
-            [*command, *arguments], env=self.env, cwd=self.folder
+            [*command, *arguments], env=self.env, cwd=self.folder, stdout=self.output
         )
 
     def stop(self, name, kill=False):

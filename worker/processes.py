@@ -26,7 +26,7 @@ class Child:
             bufsize=0,
             pass_fds=keep_fds,
             env=_KEEP_MEMORY | dict(os.environ) | settings.as_environment(),
-            start_new_session=True,  # Ctrl-C reaches the parent alone, which stops us in order.
+            process_group=0,  # Ctrl-C reaches the parent alone, which stops us in order.
         )
 
     def wait(self, timeout_s: float) -> bool:

@@ -12,7 +12,7 @@ from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
 from app.api import datasets, health, jobs, methods, models, problems, translate
-from app.api.dependencies import refuse_query_on_writes
+from app.api.dependencies import refuse_dropped_input
 from app.api.guard import Guard
 from models.errors import Unavailable
 from worker.processes import repeat
@@ -44,7 +44,7 @@ def create_app(service: Service) -> FastAPI:
         version=version("zorse"),
         lifespan=lifespan,
         redoc_url=None,
-        dependencies=[Depends(refuse_query_on_writes)],
+        dependencies=[Depends(refuse_dropped_input)],
         responses=problems.DOCUMENTED,
     )
     app.state.service = service

@@ -1,5 +1,6 @@
 """What the routes share."""
 
+from collections import Counter
 from typing import Annotated
 
 from fastapi import Depends, Query, Request
@@ -9,16 +10,26 @@ from models.errors import Invalid
 from models.spec.base import Spec
 from worker.service import Service
 
+_REPEATABLE = ("a", "b")
+
 
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
 
 
-async def refuse_query_on_writes(request: Request) -> None:
-    """Otherwise `POST /translate?model=x` would quietly answer with the default model."""
-    if request.method != "GET" and (names := list(request.query_params)):
+async def refuse_dropped_input(request: Request) -> None:
+    """FastAPI would ignore these, so that `POST /translate?model=x` used the default model."""
+    if request.method == "GET":
+        return
+    if names := list(request.query_params):
         raise Invalid(f"Unknown query parameter '{names[0]}'. Send options in the request's body.")
+    if request.headers.get("content-type", "").startswith("multipart/"):
+        for name, count in Counter(
+            name for name, _ in (await request.form()).multi_items()
+        ).items():
+            if count > 1 and name not in _REPEATABLE:
+                raise Invalid(f"The field '{name}' is given {count} times. Send it once.")
 
 
 class _Paging(Spec):

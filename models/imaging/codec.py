@@ -70,11 +70,15 @@ def decode(data: bytes, max_pixels: int) -> Picture:
         several_frames = image.format != "MPO" and getattr(image, "is_animated", False)
         image.load()
         ImageOps.exif_transpose(image, in_place=True)
+        colours, alpha = _colours_and_alpha(image)
     except Exception as error:
         raise Invalid(_DAMAGED) from error
     if several_frames:
         raise Invalid("The file holds several frames or pages. Send one at a time.")
+    return Picture(np.array(colours), alpha, output_format)
 
+
+def _colours_and_alpha(image: Image.Image) -> tuple[Image.Image, Image.Image | None]:
     profile = image.info.get("icc_profile")
     if image.mode.startswith("I;16"):
         # Pillow's own conversion clips at 255 instead of rescaling.
@@ -90,7 +94,7 @@ def decode(data: bytes, max_pixels: int) -> Picture:
         # Colours hidden under full transparency are arbitrary and must not reach the network.
         # Partly transparent pixels keep theirs, since alpha is applied to the result again.
         image.paste("white", mask=alpha.point(lambda value: 255 * (value == 0)))
-    return Picture(np.array(image), alpha, output_format)
+    return image, alpha
 
 
 def _to_srgb(image: Image.Image, profile: bytes | None) -> Image.Image:

@@ -29,8 +29,8 @@ class ConvNorm(nn.Module):
         self.relu = relu
 
     def forward(self, x: Tensor) -> Tensor:
-        x = self.norm(self.conv(x))
-        return x.relu() if self.relu else x
+        y: Tensor = self.norm(self.conv(x))
+        return y.relu() if self.relu else y
 
 
 def best_device() -> torch.device:
@@ -39,4 +39,5 @@ def best_device() -> torch.device:
 
 def to_batch(pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
     """Turn 8-bit N x H x W x C pixels into a channels-last batch in [-1, 1]."""
-    return torch.as_tensor(pixels, device=device).permute(0, 3, 1, 2) / 127.5 - 1
+    batch: Tensor = torch.tensor(pixels, device=device).permute(0, 3, 1, 2) / 127.5 - 1
+    return batch

@@ -27,7 +27,8 @@ Domain = Literal["A", "B"]
 class Spec(BaseModel):
     """A record that refuses unknown fields, so that a misspelt option never passes silently."""
 
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+    # A length limit also makes pydantic refuse text that is not valid Unicode.
+    model_config = ConfigDict(extra="forbid", allow_inf_nan=False, str_max_length=10_000)
 
 
 def explain(errors: Iterable[Mapping[str, Any]]) -> str:
@@ -39,6 +40,10 @@ def explain(errors: Iterable[Mapping[str, Any]]) -> str:
             sentences.append(f"Unknown field '{field}': remove it or check its spelling.")
         elif error["type"] == "missing":
             sentences.append(f"The field '{field}' is required.")
+        elif "Expected UploadFile" in error["msg"]:
+            sentences.append(
+                f"'{field}' must be a file, not text. With curl, put @ before its name."
+            )
         else:
             message = error["msg"].removeprefix("Value error, ").rstrip(".")
             sentences.append(f"{field}: {message}." if field else f"{message}.")

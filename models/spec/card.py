@@ -34,7 +34,7 @@ class Card(Spec):
     architecture: Architecture
     source: str = "A"
     target: str = "B"
-    value_range: tuple[int, int] = Field((0, 255), description="Pixel values mapped to [-1, 1].")
+    value_range: tuple[Literal[0], Literal[255]] = (0, 255)  # the pixel values mapped to [-1, 1]
     scale: Scale
     size: Size
     training: Training | None = None

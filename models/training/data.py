@@ -44,7 +44,7 @@ class TrainingData:
         """Up to `count` whole pictures, spread evenly over the domain."""
         total = len(self._sources[domain])
         indices = np.linspace(0, total - 1, min(count, total)).round().astype(int)
-        return [np.array(self._picture(domain, index)) for index in indices]
+        return [self._picture(domain, index) for index in indices]
 
     def batch(self, step: int) -> Batch:
         size, batch = self._options.batch_size, Batch({}, {})
@@ -67,9 +67,9 @@ class TrainingData:
         room = np.array(picture.shape[:2]) - crop
         corner = random.integers(room + 1)
         region = np.broadcast_to(np.uint8(255), picture.shape[:2])
-        if finder := self.finder:
-            find = partial(finder.find, domain)
-            region = self._cached(f"{domain}{index}-region", lambda: find(np.array(picture)))
+        if self.finder:
+            find = partial(self.finder.find, domain, picture)
+            region = self._cached(f"{domain}{index}-region", find)
             inside = np.argwhere(region[::8, ::8] > 127)
             # Mostly on the object; the rest teaches the mask what to leave alone.
             if len(inside) and random.random() < 0.85:

@@ -13,6 +13,7 @@ from typing import Any, Protocol
 import torch
 
 from models.errors import Invalid, ZorseError
+from models.imaging.codec import Pixels
 from models.methods.base import Method
 from models.networks.base import Generator, best_device
 from models.networks.model_file import dump_model
@@ -27,6 +28,7 @@ from models.training.regions import SAMPLE_PICTURES, RegionFinder
 
 STATE_VERSION = 1
 REPORT_EVERY_S = 2
+PREVIEW_EVERY_S = 60
 PREVIEW_PICTURES = 4
 
 
@@ -65,7 +67,7 @@ class Run:
     ) -> None:
         self._started = time.monotonic()
         self._request, self._observer = request, observer
-        self._options = request.resolved_options()
+        self._options, self._outputs = request.resolved_options(), request.outputs()
         self._device = best_device()
         self.step = 0
         self.losses: dict[str, float] = {}
@@ -73,20 +75,12 @@ class Run:
         torch.manual_seed(request.seed)
         trainer = pkgutil.resolve_name(METHODS[request.method].trainer)
         self.method: Method = trainer(request, init, self._device)
-        self._rates = [(g, g["lr"]) for o in self.method.optimisers for g in o.param_groups]
         self._data = TrainingData(sources, request, scratch, self._device)
         self._find_regions()
         if state:
             self._restore(state)
         else:
             self.method.prepare(self._data, self._sample_batches())
-        self._examples = {
-            source: [
-                snapshots.centre_square(picture, request.size)
-                for picture in self._data.sample(source, PREVIEW_PICTURES)
-            ]
-            for source in request.outputs().values()
-        }
 
     @property
     def seconds(self) -> float:
@@ -96,7 +90,7 @@ class Run:
         """Spend the budget and return the models by name, or checkpoint and stop if asked to."""
         self._observer.plan(self._resolved(), self._device.type)
         recent: dict[str, list[float]] = defaultdict(list)
-        reported, saved = -math.inf, self.seconds
+        reported, previewed, saved = -math.inf, 0.0, self.seconds
         # One step always runs, even if preparation took the whole budget.
         while not self.step or self._spent() < 1:
             if self._observer.should_stop():
@@ -107,17 +101,23 @@ class Run:
             if self.seconds - reported >= REPORT_EVERY_S:
                 self._report(recent)
                 reported = self.seconds
+            # Often at first, when the pictures change fastest.
+            if self.seconds - previewed >= min(previewed + REPORT_EVERY_S, PREVIEW_EVERY_S):
+                self._preview()
+                previewed = self.seconds
             if self.seconds - saved >= self._observer.checkpoint_every_s:
                 self._checkpoint()
                 saved = self.seconds
         if recent:
             self._report(recent)
-        return self._snapshot()
+        self._preview()
+        return {name: self._snapshot(source) for name, source in self._outputs.items()}
 
     def _train_step(self) -> dict[str, float]:
         factor = rate_factor(self._options, self.step, self._spent())
-        for group, rate in self._rates:
-            group["lr"] = rate * factor
+        for optimiser in self.method.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
         # Seeded per step, so that no random state needs saving.
         torch.manual_seed(self._request.seed * 1_000_003 + self.step)
         losses = self.method.step(self._data.batch(self.step), self.step)
@@ -156,33 +156,39 @@ class Run:
         recent.clear()
         self._observer.progress(self.step, self._spent(), self.losses)
 
-    def _snapshot(self) -> dict[str, SavedModel]:
-        request, models = self._request, {}
-        for name, source in request.outputs().items():
-            generator, before = self.method.served(source), self._examples[source]
-            after = snapshots.translate_all(generator, before, self._device)
-            if name == request.name:
-                self._observer.preview(self.step, snapshots.preview(before, after))
-            chosen = "fit" if self._data.finder else snapshots.choose_scale(before, after)
-            card = Card(
-                architecture=generator.spec,
-                source=source,
-                target=other(source),
-                scale=chosen if request.scale == "auto" else request.scale,
-                size=request.size,
-                training=Training(
-                    request=self._resolved(),
-                    steps=self.step,
-                    seconds=round(self.seconds, 1),
-                    device=self._device.type,
-                ),
-                credits=list(dict.fromkeys([*request.credits, *self.method.credits])),
-            )
-            models[name] = SavedModel(card, dump_model(generator, card))
-        return models
+    def _examples(self, source: Domain) -> tuple[list[Pixels], list[Pixels]]:
+        """The same few training pictures each time, before and after."""
+        pictures = self._data.sample(source, PREVIEW_PICTURES)
+        before = [snapshots.centre_square(picture, self._request.size) for picture in pictures]
+        return before, snapshots.translate_all(self.method.served(source), before, self._device)
+
+    def _preview(self) -> None:
+        examples = self._examples(self._outputs[self._request.name])
+        self._observer.preview(self.step, snapshots.preview(*examples))
+
+    def _snapshot(self, source: Domain) -> SavedModel:
+        request, generator = self._request, self.method.served(source)
+        scale = request.scale
+        if scale == "auto":
+            scale = "fit" if self._data.finder else snapshots.choose_scale(*self._examples(source))
+        card = Card(
+            architecture=generator.spec,
+            source=source,
+            target=other(source),
+            scale=scale,
+            size=request.size,
+            training=Training(
+                request=self._resolved(),
+                steps=self.step,
+                seconds=round(self.seconds, 1),
+                device=self._device.type,
+            ),
+            credits=list(dict.fromkeys([*request.credits, *self.method.credits])),
+        )
+        return SavedModel(card, dump_model(generator, card))
 
     def _checkpoint(self) -> None:
-        model = self._snapshot()[self._request.name]
+        model = self._snapshot(self._outputs[self._request.name])
         state = {
             "format_version": STATE_VERSION,
             "step": self.step,
@@ -201,8 +207,5 @@ class Run:
         self.method.load_state_dict(state["method"])
         for optimiser, saved in zip(self.method.optimisers, state["optimisers"], strict=True):
             optimiser.load_state_dict(saved)
-        # Loading replaces the parameter groups, whose saved rates are already scheduled.
-        groups = [group for o in self.method.optimisers for group in o.param_groups]
-        self._rates = [(group, rate) for group, (_, rate) in zip(groups, self._rates, strict=True)]
         self.step = state["step"]
         self._started = time.monotonic() - state["seconds"]

@@ -59,6 +59,9 @@ def test_cancel_resume_and_delete(zorse):
     saved_last = zorse.client.get(f"/jobs/{running}/checkpoints").json()["data"][-1]
     assert zorse.translate(PICTURE, model=saved_last["model"]).status_code == 200
 
+    kept = zorse.client.post("/models", data={"name": "kept", "checkpoint": saved_last["model"]})
+    assert kept.json()["training"]["steps"] == saved_last["step"]
+
     *_, (seen, _, _) = zorse.events(running)
     assert zorse.client.post(f"/jobs/{running}/resume").json()["attempt"] == 2
     assert zorse.wait_for(running, "progress", seen)[1]["step"] == saved_last["step"] + 1
@@ -66,6 +69,7 @@ def test_cancel_resume_and_delete(zorse):
     for job_id in (waiting, running):
         assert zorse.client.delete(f"/jobs/{job_id}").status_code == 204
     assert_problem(zorse.translate(PICTURE, model=saved_last["model"]), 404, "Unknown")
+    assert zorse.translate(PICTURE, model="kept").status_code == 200
 
 
 def test_cyclegan_registers_both_directions(zorse):
@@ -102,6 +106,9 @@ def test_bodies_that_are_not_json(zorse):
     as_json = {"Content-Type": "application/json"}
     assert_problem(zorse.client.post("/jobs", content="{", headers=as_json), 400, "JSON")
     assert_problem(zorse.client.post("/jobs", data={"name": "x"}), 415, "application/json")
+    half_a_character = r'{"dataset": "discs", "name": "x", "credits": ["\ud800"]}'
+    refused = zorse.client.post("/jobs", content=half_a_character, headers=as_json)
+    assert_problem(refused, 422, "credits")
     assert_problem(zorse.client.get("/jobs/nothing/events"), 404, "Unknown job")
 
 

@@ -1,4 +1,7 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
+from redis import Redis
 
 from tests.samples import saved, scene
 from tests.servers import assert_problem, until
@@ -43,4 +46,15 @@ def test_without_a_worker_the_api_says_so(zorse):
     assert_problem(response, 503, "zorse worker")
     assert response.headers["retry-after"]
     zorse.start("worker")
+    until(zorse.is_ready)
+
+
+@pytest.mark.parametrize("zorse", ["celery"], indirect=True)
+def test_a_caller_learns_soon_that_its_worker_was_replaced(zorse):
+    with ThreadPoolExecutor() as pool, Redis(port=zorse.redis_port) as redis:
+        waiting = pool.submit(zorse.add_model, "lost", b"slow to start, as it loads torch")
+        until(lambda: any(redis.ttl(key) <= 5 for key in redis.keys("zorse:request:*")))
+        zorse.stop("worker", kill=True)
+        zorse.start("worker")
+        assert_problem(waiting.result(timeout=30), 503, "worker")
     until(zorse.is_ready)

@@ -84,5 +84,7 @@ def test_a_large_body_of_undeclared_length_is_refused(zorse):
 def test_misdirected_requests(zorse):
     assert_problem(zorse.client.post("/translate", data={"model": "x"}), 422, "'image' is required")
     assert_problem(zorse.client.post("/translate?model=x", files={"image": JPEG}), 422, "'model'")
+    assert_problem(zorse.client.post("/translate", files=[("image", JPEG)] * 2), 422, "2 times")
+    assert_problem(zorse.client.post("/translate", data={"image": "horse.jpg"}), 422, "put @")
     assert_problem(zorse.client.get("/translate"), 405, "/docs")
     assert_problem(zorse.client.get("/nowhere"), 404, "/docs")

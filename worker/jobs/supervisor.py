@@ -25,7 +25,7 @@ def run_job(store: Store, job_id: str, shutdown: threading.Event) -> None:
     scratch = settings.data_dir / "scratch" / job_id
     shutil.rmtree(scratch, ignore_errors=True)  # A killed worker leaves its own behind.
     arguments = [job_id, str(attempt.number), str(scratch / str(attempt.number))]
-    child = Child("worker.jobs.train", arguments, settings)
+    child = Child(f"worker.jobs.{store.jobs.get(job_id).kind}", arguments, settings)
     try:
         while not child.wait(RENEW_EVERY_S):
             if shutdown.is_set():

@@ -46,7 +46,7 @@ class CeleryQueue:
                     return Message.unpack(reply[1]).checked()
                 self.check_ready()
                 if not self._redis.exists(key):
-                    raise Unavailable("The request was lost, as when Redis restarts. Try again.")
+                    raise Unavailable("The request was lost with its worker or Redis. Try again.")
             raise Unavailable(f"No worker answered within {timeout_s} s. Try again.")
         finally:
             self._redis.delete(key)

@@ -22,14 +22,20 @@ CALL_THREADS = 4
 def _serve_calls(app: Celery, settings: Settings, shutdown: threading.Event) -> None:
     redis, runner = broker.connect(app.conf.broker_url, 2 * CALL_THREADS), Runner(settings)
 
+    taken: set[str] = set()
+
     def call(operation: Operation, call_id: str) -> None:
-        request = redis.get(broker.request_key(call_id))
+        # From here the request's key lives only while we renew it, so its caller soon notices if
+        # this worker dies.
+        request = redis.getex(broker.request_key(call_id), ex=broker.READY_TTL_S)
         if not isinstance(request, bytes):
             return  # The caller has given up.
+        taken.add(call_id)
         try:
             reply = runner.call(operation, Message.unpack(request))
         except Exception as error:
             reply = Message.of_error(as_error(error))
+        taken.remove(call_id)
         key = broker.reply_key(call_id)
         with redis.pipeline() as pipeline:
             pipeline.rpush(key, reply.pack())
@@ -39,6 +45,8 @@ def _serve_calls(app: Celery, settings: Settings, shutdown: threading.Event) -> 
     def heartbeat() -> None:
         runner.ready()
         redis.set(broker.READY_KEY, 1, ex=broker.READY_TTL_S)
+        for call_id in taken.copy():
+            redis.expire(broker.request_key(call_id), broker.READY_TTL_S)
 
     app.task(call, name=broker.CALL_TASK)
     app.conf.worker_concurrency = CALL_THREADS
