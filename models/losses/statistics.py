@@ -1,4 +1,4 @@
-"""Match the moments of pretrained features to the target domain's, inside the regions."""
+"""Match the moments of colours and pretrained features to the target's, inside the regions."""
 
 from collections.abc import Sequence
 
@@ -56,27 +56,34 @@ class _Moments(nn.Module):
         return torch.stack(losses).mean()
 
 
+def _levels(passes: Passes, x: Tensor, domain: Domain) -> list[Level]:
+    """Colours count too: to the encoder, a blank black picture is much like a blank white one."""
+    region = passes.region(domain)
+    return [Level(x, region), *passes.levels(x, region)]
+
+
 class Statistics(Term):
     needs_encoder = True
 
     def __init__(self, source: Domain) -> None:
         super().__init__(source)
-        self._levels = [_Moments(channels) for channels in CHANNELS]
+        self._levels = [_Moments(channels) for channels in (3, *CHANNELS)]
         self.levels = nn.ModuleList(self._levels)
 
     def prepare(self, samples: Sequence[Passes]) -> None:
         for passes in samples:
-            sources = passes.levels(passes.real(self.source), passes.region(self.source))
-            targets = passes.levels(passes.real(self.target), passes.region(self.target))
+            sources = _levels(passes, passes.real(self.source), self.source)
+            targets = _levels(passes, passes.real(self.target), self.target)
             for moments, source, target in zip(self._levels, sources, targets, strict=True):
                 moments.fake.add_(moment_sums(source) / len(samples))
                 moments.real.add_(moment_sums(target) / len(samples))
         for moments in self._levels:
             norms = torch.stack([gap.norm() for gap in moments.gaps()])
-            moments.first_gap.copy_(norms.clamp(min=0.1))
+            # Dividing by a gap that was small from the start would only amplify noise.
+            moments.first_gap.copy_(norms.clamp(min=2))
 
     def generator_loss(self, passes: Passes) -> Tensor:
-        fakes = passes.levels(passes.fake(self.source), passes.region(self.source))
-        reals = passes.levels(passes.real(self.target), passes.region(self.target))
+        fakes = _levels(passes, passes.fake(self.source), self.source)
+        reals = _levels(passes, passes.real(self.target), self.target)
         losses = [m(fake, real) for m, fake, real in zip(self._levels, fakes, reals, strict=True)]
         return torch.stack(losses).mean()

@@ -48,8 +48,8 @@ class Painter(Generator):
             _Level(*level)
             for level in zip((None, *widths[:-1]), skips, widths, (2, 2, 1, 1), strict=True)
         )
-        # Three colours and a mask for each of the four pixels under a stride-2 position.
-        self.head = nn.Conv2d(widths[-1], 4 * 4, 3, 1, 1)
+        # Five outputs for each of the four pixels under a stride-2 position.
+        self.head = nn.Conv2d(widths[-1], 5 * 4, 3, 1, 1)
         with torch.no_grad():
             self.head.weight *= 0.1
 
@@ -59,10 +59,13 @@ class Painter(Generator):
         skips = (*reversed(features), F.pixel_unshuffle(x, 2))
         for level, skip in zip(self.levels, skips, strict=True):
             hidden = level(hidden, skip)
-        change, mask = F.pixel_shuffle(self.head(hidden), 2).float().split([3, 1], dim=1)
-        # Bounded, so that a faint mask cannot be outweighed by a huge change. The factor makes
-        # it nearly the identity at the start and lets it reach black and white.
-        paint = (1.2 * torch.tanh(x + change)).clamp(-1, 1)
+        outputs = F.pixel_shuffle(self.head(hidden), 2).float()
+        colour, fade, mask = outputs.split([3, 1, 1], dim=1)
+        # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
+        # nearly the identity at the start, and let it reach black and white.
+        paint = 1.2 * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))
+        # The gradient skips the clamp, or an area that overshoots could never come back.
+        paint = paint + (paint.clamp(-1, 1) - paint).detach()
         return torch.lerp(x, paint, mask.sigmoid()), mask
 
     def forward(self, x: Tensor) -> Tensor:

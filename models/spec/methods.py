@@ -14,7 +14,7 @@ def _fast(size: int) -> Preset:
     return {
         "adversarial": 0.3,
         "feature_adversarial": 0.4,
-        "statistics": 5,
+        "statistics": 2.5,
         "mask": 2,
         "background": 15,
         "changes": "auto",
@@ -27,7 +27,7 @@ def _fast(size: int) -> Preset:
         "crop": max(32, size * 5 // 8 // 16 * 16),
         "learning_rate": 1e-3,
         "betas": (0.5, 0.99),
-        "discriminator_learning_rate": 3e-4,
+        "discriminator_learning_rate": 1e-3,
         "discriminator_betas": (0, 0.99),
         "warmup_steps": 50,
         "decay_share": 0.4,

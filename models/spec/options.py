@@ -23,7 +23,7 @@ class TranslationOptions(Spec):
     feature_adversarial: Weight = Field(
         0, description="Fool discriminators that see pretrained features."
     )
-    statistics: Weight = Field(0, description="Match the target's pretrained feature statistics.")
+    statistics: Weight = Field(0, description="Match the target's colour and feature moments.")
     mask: Weight = Field(0, description="Teach the generator where to paint (fast recipe).")
     background: Weight = Field(0, description="Forbid change outside the object.")
 
