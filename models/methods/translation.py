@@ -17,7 +17,7 @@ from models.networks.painter import Painter
 from models.spec.architecture import PainterSpec, ResNetSpec
 from models.spec.base import Domain
 from models.spec.options import TranslationOptions
-from models.spec.requests import TrainRequest
+from models.spec.requests import TrainRequest, other
 from models.training.backbones import ENCODER_CREDIT, calibrate, pretrained_encoder
 from models.training.data import Batch, TrainingData
 from models.training.precision import autocast
@@ -35,7 +35,7 @@ class Translation(Method):
         _initialise(self.trained, options)
 
         self.encoder, self.credits = None, []
-        self.calibrated = isinstance(init, Painter)
+        self.continued = sources[0] if isinstance(init, Painter) else None
         if request.recipe == "fast" or any(t.term.needs_encoder for t in self.terms):
             self.encoder = init.encoder if isinstance(init, Painter) else pretrained_encoder()
         if request.recipe == "fast":
@@ -73,8 +73,14 @@ class Translation(Method):
         if not self.encoder:
             return
         samples = [data.batch(step) for step in range(batches)]
-        if not self.calibrated:
+        # A painter given as `init` is used to its encoder's standardisation as it is.
+        if not self.continued:
             calibrate(self.encoder, torch.cat([x for s in samples for x in s.pictures.values()]))
+        for source, generator in self.generators.items():
+            if isinstance(generator, Painter) and source != self.continued:
+                masked = torch.cat([sample.regions[source] for sample in samples]).mean()
+                own, wanted = _mean_colour(samples, source), _mean_colour(samples, other(source))
+                generator.start_near(own, wanted, masked)
         passes = [self._passes(batch) for batch in samples]
         for _, _, term in self.terms:
             term.prepare(passes)
@@ -123,6 +129,12 @@ class Translation(Method):
         if self.options.clip_norm:
             nn.utils.clip_grad_norm_(weights, self.options.clip_norm, foreach=True)
         optimiser.step()
+
+
+def _mean_colour(samples: list[Batch], domain: Domain) -> Tensor:
+    pictures = torch.cat([sample.pictures[domain] for sample in samples])
+    regions = torch.cat([sample.regions[domain] for sample in samples])
+    return (pictures * regions).mean((0, 2, 3)) / regions.mean().clamp(min=1e-3)
 
 
 def _new_generator(request: TrainRequest) -> Generator:

@@ -53,6 +53,14 @@ class Painter(Generator):
         with torch.no_grad():
             self.head.weight *= 0.1
 
+    @torch.no_grad()
+    def start_near(self, source_colour: Tensor, target_colour: Tensor, masked: Tensor) -> None:
+        """Begin at the target's mean colour. From far away, training can settle on a wrong one."""
+        assert self.head.bias is not None
+        bias = self.head.bias.view(5, 4)
+        bias[:3] = (torch.atanh(target_colour / 1.2) - source_colour)[:, None]
+        bias[4] = masked.logit(eps=0.02)
+
     def paint(self, x: Tensor, features: list[Tensor]) -> tuple[Tensor, Tensor]:
         """The translation and its mask's logits, given the encoder's features of `x`."""
         hidden = x
