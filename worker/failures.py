@@ -19,7 +19,7 @@ def as_error(error: Exception) -> ZorseError:
     exhausted = "out of memory" in str(error) or "can't allocate memory" in str(error)
     if exhausted or isinstance(error, MemoryError):
         return ZorseError(f"The worker ran out of memory. {_USE_LESS}")
-    return ZorseError(f"Internal error ({type(error).__name__}). The worker's log has the details.")
+    return ZorseError(f"Internal error ({type(error).__name__}). The log has the details.")
 
 
 def describe_exit(code: int) -> str:

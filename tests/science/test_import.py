@@ -155,6 +155,7 @@ REFUSED = {
     "NaN": pth({key: tensor * torch.nan for key, tensor in RESNET.items()}),
     "Python objects": pth(nn.Conv2d(3, 3, 3)),
     "could run code": pth({"model": Trap()}),
+    "sparse": pth({key: tensor.to_sparse() for key, tensor in RESNET.items()}),
     "no weights": pth({"epoch": 3}),
     "cut short": pth(RESNET)[:5000],
     "PNG": saved(scene()),

@@ -37,12 +37,12 @@ class Recorder:
 
 def discs(shade=1.0, seed=0):
     pictures = [np.array(scene(70, 50, seed + number)) * shade for number in range(3)]
-    return [lambda picture=picture: picture.astype(np.uint8) for picture in pictures]
+    return [lambda picture=picture: picture.clip(0, 255).astype(np.uint8) for picture in pictures]
 
 
-def start(folder, recorder=None, init=None, state=None, **fields):
+def start(folder, recorder=None, init=None, state=None, shade=0.3, **fields):
     request = TrainRequest(**{"dataset": "d", "name": "m", "size": 32} | fields)
-    sources = {"A": discs(), "B": discs(0.3, seed=10)}
+    sources = {"A": discs(), "B": discs(shade, seed=10)}
     return Run(request, sources, folder, recorder or Recorder(), init, state)
 
 
@@ -86,18 +86,27 @@ def test_trains_resumes_exactly_and_serves(tmp_path, method, recipe, transform):
         assert served(tmp_path, model, np.array(scene(45, 37))).shape == (37, 45, 3)
 
 
-@pytest.mark.parametrize(
-    "fields",
-    [
-        {"size": 64, "options": {"changes": "everything", "crop": 48}},
-        {"method": "gcgan", "recipe": "paper", "options": TINY_OPTIONS | {"learning_rate": 0.01}},
-    ],
-    ids=["fast", "paper"],
-)
-def test_learns_to_darken(tmp_path, fields):
-    model = start(tmp_path, budget={"steps": 200}, **fields).train()["m"]
+def test_the_paper_recipe_learns_to_darken(tmp_path):
+    fields = {"method": "gcgan", "recipe": "paper", "budget": {"steps": 200}}
+    model = start(tmp_path, options=TINY_OPTIONS | {"learning_rate": 0.01}, **fields).train()["m"]
     pixels = np.array(scene(64, 64, seed=99))
     assert served(tmp_path, model, pixels).mean() < 0.65 * pixels.mean()
+
+
+def test_the_fast_recipe_learns_a_texture(tmp_path):
+    stripes = np.where(np.arange(70) // 3 % 2, 1.25, 0.5)[:, None]
+    options = {"changes": "everything", "crop": 48}
+    run = start(tmp_path, shade=stripes, size=50, options=options, budget={"steps": 250})
+    pixels = np.array(scene(70, 50, seed=99))
+    result = served(tmp_path, run.train()["m"], pixels).astype(float)
+    down, across = (np.abs(np.diff(result, axis=axis)).mean() for axis in (0, 1))
+    assert across > 2 * down > 0
+
+
+def test_the_painter_starts_at_the_targets_colour(tmp_path):
+    run = start(tmp_path, budget={"steps": 1}, options={"changes": "everything"})
+    result = served(tmp_path, run.train()["m"], discs()[0]())
+    assert result.mean() == pytest.approx(discs(0.3, seed=10)[0]().mean(), abs=15)
 
 
 def test_a_time_budget_ends_and_reports_everything_spent(tmp_path):

@@ -73,6 +73,15 @@ def test_a_canceled_job_keeps_its_checkpoint_but_registers_no_model(store):
         store.models.get("m")
 
 
+def test_resuming_at_once_does_not_lose_the_parting_checkpoint(store):
+    job_id = submit(store)
+    attempt = claim(store, job_id)
+    store.jobs.cancel(job_id)
+    store.jobs.resume(job_id)
+    attempt.checkpoint("m", 7, card(), b"weights", b"state")
+    assert store.files.local_path(store.jobs.get(job_id).state_key).read_bytes() == b"state"
+
+
 def test_a_job_that_keeps_crashing_fails_and_can_resume(store):
     job_id = submit(store)
     for status in ("queued", "queued", "failed"):

@@ -3,7 +3,7 @@
 import time
 from typing import Any, Self
 
-from sqlalchemy import ColumnElement, Connection, Engine, and_, delete, func, insert, select, update
+from sqlalchemy import ColumnElement, Connection, Engine, delete, func, insert, select, update
 
 from models.spec.card import Card
 from worker.files import Files
@@ -19,8 +19,11 @@ class Attempt:
     def __init__(self, engine: Engine, files: Files, job_id: str, number: int) -> None:
         self._engine, self._files = engine, files
         self.job_id, self.number = job_id, number
-        self._current = and_(jobs.c.id == job_id, jobs.c.attempt == number)
-        self._running = and_(self._current, jobs.c.status == "running")
+        self._job = jobs.c.id == job_id
+        self._running = self._job & (jobs.c.attempt == number) & (jobs.c.status == "running")
+        # A canceled attempt still saves its place on the way out, unless the next has started.
+        next_waits = (jobs.c.attempt == number + 1) & (jobs.c.status == "queued")
+        self._latest = self._job & ((jobs.c.attempt == number) | next_waits)
 
     @classmethod
     def claim(cls, engine: Engine, files: Files, job_id: str, lease_s: float) -> Self | None:
@@ -58,8 +61,7 @@ class Attempt:
         self._files.write(state_key, state)
         unused = [key, state_key]
         with self._engine.begin() as connection:
-            # Not limited to running jobs: a canceled one saves its place on the way out.
-            if _update(connection, self._current, crashes=0):
+            if _update(connection, self._latest, crashes=0):
                 unused = self._replace_state(connection, state_key)
                 unused += self._add_checkpoint(connection, name, step, key, card)
         self._files.delete(*unused)
@@ -91,8 +93,8 @@ class Attempt:
             move(connection, self.job_id, self._running, "queued", attempt=self.number + 1)
 
     def _replace_state(self, connection: Connection, key: str | None) -> list[str]:
-        old = connection.scalar(select(jobs.c.state_key).where(self._current))
-        _update(connection, self._current, state_key=key)
+        old = connection.scalar(select(jobs.c.state_key).where(self._job))
+        _update(connection, self._job, state_key=key)
         return [old] if old else []
 
     def _add_checkpoint(

@@ -83,6 +83,11 @@ def _walk(content: object, place: tuple[str, ...]) -> Iterator[tuple[str, StateD
     if not isinstance(content, Mapping) or len(place) > 4:
         return
     tensors = {str(key): value for key, value in content.items() if isinstance(value, Tensor)}
+    if any(t.is_quantized or t.is_meta or t.layout != torch.strided for t in tensors.values()):
+        raise Invalid(
+            "This appears to hold quantised, sparse or empty tensors. "
+            "Import the network's plain floating-point weights."
+        )
     if tensors:
         yield ".".join(place), tensors
     for key, value in content.items():
