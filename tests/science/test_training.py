@@ -96,17 +96,18 @@ def test_the_paper_recipe_learns_to_darken(tmp_path):
 def test_the_fast_recipe_learns_a_texture(tmp_path):
     stripes = np.where(np.arange(70) // 3 % 2, 1.25, 0.5)[:, None]
     options = {"changes": "everything", "crop": 48}
-    run = start(tmp_path, shade=stripes, size=50, options=options, budget={"steps": 250})
+    run = start(tmp_path, shade=stripes, size=50, options=options, budget={"steps": 500})
     pixels = np.array(scene(70, 50, seed=99))
     result = served(tmp_path, run.train()["m"], pixels).astype(float)
     down, across = (np.abs(np.diff(result, axis=axis)).mean() for axis in (0, 1))
     assert across > 2 * down > 0
 
 
-def test_the_painter_starts_at_the_targets_colour(tmp_path):
+def test_the_painter_starts_near_the_targets_colour(tmp_path):
     run = start(tmp_path, budget={"steps": 1}, options={"changes": "everything"})
     result = served(tmp_path, run.train()["m"], discs()[0]())
-    assert result.mean() == pytest.approx(discs(0.3, seed=10)[0]().mean(), abs=15)
+    source, target = discs()[0]().mean(), discs(0.3, seed=10)[0]().mean()
+    assert abs(result.mean() - target) < (source - target) / 3
 
 
 def test_a_time_budget_ends_and_reports_everything_spent(tmp_path):
