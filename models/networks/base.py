@@ -19,13 +19,22 @@ class Generator(nn.Module):
         self.multiple = multiple  # Height and width must be multiples of this.
 
 
+class InstanceNorm(nn.InstanceNorm2d):
+    def forward(self, input: Tensor) -> Tensor:
+        y = super().forward(input)
+        if y.requires_grad:
+            # On the CPU, PyTorch 2.14 misreads the channels-last gradient of a batch of one.
+            y.register_hook(Tensor.contiguous)
+        return y
+
+
 class ConvNorm(nn.Module):
     """A convolution, an instance norm and perhaps a ReLU: the unit that engines replace."""
 
     def __init__(self, conv: Convolution, affine: bool, relu: bool = True) -> None:
         super().__init__()
         self.conv = conv
-        self.norm = nn.InstanceNorm2d(conv.out_channels, affine=affine)
+        self.norm = InstanceNorm(conv.out_channels, affine=affine)
         self.relu = relu
 
     def forward(self, x: Tensor) -> Tensor:

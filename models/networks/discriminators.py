@@ -3,6 +3,8 @@
 from torch import nn
 from torch.nn.utils.parametrizations import spectral_norm
 
+from models.networks.base import InstanceNorm
+
 
 def patch_discriminator(width: int, layers: int) -> nn.Sequential:
     """PatchGAN. Three halving layers make the published one, which sees 70x70 px."""
@@ -11,7 +13,7 @@ def patch_discriminator(width: int, layers: int) -> nn.Sequential:
     for layer in range(1, layers + 1):
         outputs = width * min(2**layer, 8)
         conv = nn.Conv2d(inputs, outputs, 4, 2 if layer < layers else 1, 1)
-        network.extend([conv, nn.InstanceNorm2d(outputs), nn.LeakyReLU(0.2)])
+        network.extend([conv, InstanceNorm(outputs), nn.LeakyReLU(0.2)])
         inputs = outputs
     return network.append(nn.Conv2d(inputs, 1, 4, 1, 1))
 
