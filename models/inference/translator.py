@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+import numpy as np
+
 from models.imaging.codec import Picture
 from models.inference.engine import optimise
 from models.inference.scaling import translate_pixels
@@ -15,6 +17,10 @@ class Translator:
         network, self.card = load_model(path)
         self._device = best_device()
         self._network = optimise(network, self._device)
+
+    def warm_up(self) -> None:
+        """Prove that the model serves, and compile its kernels before anyone waits on them."""
+        self.translate(Picture(np.zeros((32, 32, 3), np.uint8)), TranslateRequest(scale="native"))
 
     def translate(self, picture: Picture, request: TranslateRequest) -> Picture:
         scale = self.card.scale if request.scale == "auto" else request.scale

@@ -1,4 +1,4 @@
-"""The step shared by every translation method: generators first, then their critics."""
+"""The step shared by every translation method: generators and critics, from one pass."""
 
 from collections import defaultdict
 from collections.abc import Iterable
@@ -51,10 +51,10 @@ class Translation(Method):
         self.to(device)
         nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
 
-        self.critics = [t for t in self.terms if isinstance(t.term, CriticTerm)]
+        self.critics = [(name, t) for name, _, t in self.terms if isinstance(t, CriticTerm)]
         self.generator_weights = _trainable(self.generators.values())
         self.average_weights = _trainable(self.averages.values())
-        self.critic_weights = _trainable(t.term for t in self.critics)
+        self.critic_weights = _trainable(term for _, term in self.critics)
         self.optimisers = [
             torch.optim.Adam(weights, rate, betas, fused=True)
             for weights, rate, betas in (
@@ -86,25 +86,17 @@ class Translation(Method):
             term.prepare(passes)
 
     def step(self, batch: Batch, number: int) -> dict[str, float]:
-        passes = self._passes(batch)
-        mixed = self.options.precision == "auto"
-        losses: dict[str, list[Tensor]] = defaultdict(list)
-
-        weighted = []
-        with autocast(self.device, mixed):
-            for name, weight, term in self.terms:
-                losses[name].append(loss := term.generator_loss(passes))
-                weighted.append(weight * loss)
-        self._update(self.optimisers[0], weighted, self.generator_weights)
-
-        judged = []
-        with autocast(self.device, mixed):
-            for name, _, term in self.critics:
-                assert isinstance(term, CriticTerm)
-                judged.append(term.critic_loss(passes))
-                losses[f"{name}_critic"].append(judged[-1])
-        if judged:
-            self._update(self.optimisers[1], judged, self.critic_weights)
+        losses: dict[str, float] = defaultdict(float)
+        for optimiser in self.optimisers:
+            optimiser.zero_grad()
+        for part, share in batch.parts(self.options.micro_batch):
+            for name, loss in self._add_gradients(self._passes(part), share):
+                losses[name] += share * loss.item()
+        for optimiser in self.optimisers:
+            if self.options.clip_norm:
+                weights = optimiser.param_groups[0]["params"]
+                nn.utils.clip_grad_norm_(weights, self.options.clip_norm, foreach=True)
+            optimiser.step()
 
         if self.options.average:
             # Early on, a long memory would mostly remember the untrained weights.
@@ -112,7 +104,7 @@ class Translation(Method):
             with torch.no_grad():
                 for kept, new in zip(self.average_weights, self.generator_weights, strict=True):
                     kept.lerp_(new, 1 - decay)
-        return {name: torch.stack(parts).sum().item() for name, parts in losses.items()}
+        return dict(losses)
 
     def served(self, source: Domain) -> Generator:
         return self.averages[source]
@@ -120,15 +112,20 @@ class Translation(Method):
     def _passes(self, batch: Batch) -> Passes:
         return Passes(batch.pictures, batch.regions, self.generators, self.encoder)
 
-    def _update(
-        self, optimiser: torch.optim.Optimizer, losses: list[Tensor], weights: list[Tensor]
-    ) -> None:
-        optimiser.zero_grad()
-        # Naming the inputs skips the gradients of the networks that are not being updated.
-        torch.autograd.backward(torch.stack(losses).sum(), inputs=weights)
-        if self.options.clip_norm:
-            nn.utils.clip_grad_norm_(weights, self.options.clip_norm, foreach=True)
-        optimiser.step()
+    def _add_gradients(self, passes: Passes, share: float) -> list[tuple[str, Tensor]]:
+        """Critics judge the very fakes that the generators are scored on."""
+        with autocast(self.device, self.options.precision == "auto"):
+            losses = [(name, term.generator_loss(passes)) for name, _, term in self.terms]
+            judged = [(f"{name}_critic", term.critic_loss(passes)) for name, term in self.critics]
+        weighted = [term.weight * loss for term, (_, loss) in zip(self.terms, losses, strict=True)]
+        # Naming the inputs keeps each loss from reaching the other side's networks.
+        for parts, weights in (
+            (weighted, self.generator_weights),
+            ([loss for _, loss in judged], self.critic_weights),
+        ):
+            if parts:
+                torch.autograd.backward(share * torch.stack(parts).sum(), inputs=weights)
+        return [(name, loss.detach()) for name, loss in losses + judged]
 
 
 def _mean_colour(samples: list[Batch], domain: Domain) -> Tensor:

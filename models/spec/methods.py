@@ -58,6 +58,7 @@ def _gcgan_paper(size: int) -> Preset:
         "geometry": 20,
         "zoom": 288 / 256,
         "batch_size": 8,
+        "micro_batch": 1,
         "init_weights": "xavier",
     }
 

@@ -47,6 +47,9 @@ class TranslationOptions(Spec):
     init_weights: Literal["normal", "xavier", "default"] = "normal"
 
     batch_size: int = Field(1, ge=1, le=256)
+    micro_batch: int | None = Field(
+        None, ge=1, description="Run a batch this many pictures at a time, to save memory."
+    )
     crop: int = Field(256, ge=16, le=2048, description="Side of the training windows, in px.")
     zoom: float = Field(1, ge=1, le=2, description="Pictures are read at `size` times this.")
     flip: bool = Field(True, description="Mirror half of the pictures.")

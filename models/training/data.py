@@ -1,6 +1,6 @@
 """Training pictures, and the batches drawn from them."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from pathlib import Path
@@ -24,6 +24,17 @@ Sources = Mapping[Domain, Sequence[Callable[[], Pixels]]]
 class Batch:
     pictures: dict[Domain, Tensor]
     regions: dict[Domain, Tensor]  # N x 1 x H x W: 1 where the picture should change
+
+    def parts(self, size: int | None) -> Iterator[tuple["Batch", float]]:
+        """Smaller batches, each with its share of this one."""
+        total = len(self.pictures["A"])
+        size = size or total
+        for start in range(0, total, size):
+            pictures, regions = (
+                {domain: tensor[start : start + size] for domain, tensor in field.items()}
+                for field in (self.pictures, self.regions)
+            )
+            yield Batch(pictures, regions), len(pictures["A"]) / total
 
 
 class TrainingData:

@@ -110,6 +110,17 @@ def test_the_painter_starts_near_the_targets_colour(tmp_path):
     assert abs(result.mean() - target) < (source - target) / 3
 
 
+def test_micro_batches_add_up_to_the_whole_batchs_gradient(tmp_path):
+    def gradients(micro_batch):
+        options = TINY_OPTIONS | {"batch_size": 3, "micro_batch": micro_batch}
+        run = start(tmp_path, method="gcgan", recipe="paper", options=options, budget={"steps": 1})
+        run.train()
+        return torch.cat([weight.grad.flatten() for weight in run.method.parameters()])
+
+    whole = gradients(None)
+    assert (gradients(2) - whole).norm() < 1e-3 * whole.norm()
+
+
 def test_a_time_budget_ends_and_reports_everything_spent(tmp_path):
     recorder = Recorder()
     fields = {"method": "gcgan", "recipe": "paper", "options": TINY_OPTIONS}

@@ -7,6 +7,7 @@ import threading
 from pathlib import Path
 from typing import Any
 
+from models.inference.translator import Translator
 from models.networks.model_file import load_model
 from models.spec.requests import TrainRequest
 from models.training.data import Sources
@@ -60,6 +61,8 @@ def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     # Until here there is nothing to save, so the signal may simply end the process.
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     if models := run.train():
+        (scratch / "model").write_bytes(models[request.name].content)
+        Translator(scratch / "model").warm_up()
         metrics = {"steps": run.step, "seconds": round(run.seconds, 1), "losses": run.losses}
         attempt.succeed({name: (m.card, m.content) for name, m in models.items()}, metrics)
 

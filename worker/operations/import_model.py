@@ -3,13 +3,10 @@
 import resource
 import sys
 
-import numpy as np
-
-from models.imaging.codec import Picture
 from models.inference.importing import import_model
 from models.inference.translator import Translator
 from models.networks.model_file import dump_model
-from models.spec.requests import ImportRequest, TranslateRequest
+from models.spec.requests import ImportRequest
 from worker.files import Files
 from worker.operations.messages import Message
 from worker.operations.source import source_path
@@ -27,8 +24,5 @@ def run(message: Message, settings: Settings, files: Files) -> Message:
     resource.setrlimit(resource.RLIMIT_DATA, unlimited)
 
     files.write(message.fields["target"], dump_model(generator, card))
-    # One run proves that the model serves, and compiles its kernels before anyone waits on them.
-    blank = Picture(np.zeros((32, 32, 3), np.uint8))
-    translator = Translator(files.local_path(message.fields["target"]))
-    translator.translate(blank, TranslateRequest(scale="native"))
+    Translator(files.local_path(message.fields["target"])).warm_up()
     return Message(card.model_dump(mode="json"))
