@@ -9,8 +9,12 @@ from typing import BinaryIO
 from fsspec.implementations.dirfs import DirFileSystem
 from fsspec.implementations.local import LocalFileSystem
 
+from models import pretrained
 from models.errors import NotFound
+from models.spec.card import new_id
 from worker.settings import Settings
+
+SHIPPED = "pretrained/"  # Keys that start so name the models inside the package.
 
 
 class Files:
@@ -19,15 +23,27 @@ class Files:
         self._system = DirFileSystem(str(self._root), LocalFileSystem(auto_mkdir=True))
 
     @contextlib.contextmanager
-    def create(self, key: str) -> Iterator[BinaryIO]:
+    def undone_on_error(self, key: str) -> Iterator[None]:
         try:
-            with self._system.open(key, "wb") as file:
-                yield file
-                file.flush()
-                os.fsync(file.fileno())  # The record must never reach the disk before its file.
+            yield
         except BaseException:
             self.delete(key)
             raise
+
+    @contextlib.contextmanager
+    def temporary_key(self) -> Iterator[str]:
+        key = f"uploads/{new_id()}"
+        try:
+            yield key
+        finally:
+            self.delete(key)
+
+    @contextlib.contextmanager
+    def create(self, key: str) -> Iterator[BinaryIO]:
+        with self.undone_on_error(key), self._system.open(key, "wb") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())  # The record must never reach the disk before its file.
 
     def write(self, key: str, content: bytes) -> None:
         with self.create(key) as file:
@@ -35,6 +51,8 @@ class Files:
 
     def local_path(self, key: str) -> Path:
         """A path at which this machine can read the file."""
+        if key.startswith(SHIPPED):
+            return pretrained.FOLDER / key.removeprefix(SHIPPED)
         if not self._system.exists(key):
             kind = key.partition("/")[0].removesuffix("s")
             raise NotFound(

@@ -41,24 +41,21 @@ class Service:
     def add_dataset(self, name: str, source: Source) -> Dataset:
         self.store.datasets.check_free(name)
         key = f"datasets/{new_id()}.zip"
-        with self._undone_on_error(key):
+        with self.store.files.undone_on_error(key):
             report = self._convert("dataset", source, target=key)
             return self.store.datasets.add(name, key, Report(**report))
 
     def add_model(self, name: str, source: Source, request: ImportRequest) -> Model:
         self.store.models.check_free(name)
         key = model_key(new_id())
-        with self._undone_on_error(key):
+        with self.store.files.undone_on_error(key):
             return self.store.models.add(name, key, self._import(source, request, key))
 
     @contextlib.contextmanager
     def borrowed_model(self, path: Path) -> Iterator[Model]:
         """Import a checkpoint for a moment, without giving it a name."""
-        key = f"uploads/{new_id()}"
-        try:
+        with self.store.files.temporary_key() as key:
             yield Model(name=path.name, key=key, **dict(self._import(path, ImportRequest(), key)))
-        finally:
-            self.store.files.delete(key)
 
     def submit(self, request: TrainRequest) -> Job:
         inputs = {"dataset": self.store.datasets.get(request.dataset).key}
@@ -99,13 +96,10 @@ class Service:
         if isinstance(source, Model):
             return self._call(operation, fields | {"key": source.key}).fields
         # Too large for Redis, so it reaches the worker through storage.
-        key = f"uploads/{new_id()}"
-        try:
+        with self.store.files.temporary_key() as key:
             with self.store.files.create(key) as file:
                 shutil.copyfileobj(source, file)
             return self._call(operation, fields | {"key": key}).fields
-        finally:
-            self.store.files.delete(key)
 
     def _call(self, operation: Operation, fields: dict[str, Any], body: bytes = b"") -> Message:
         if not self._waiting.acquire(blocking=False):
@@ -114,11 +108,3 @@ class Service:
             return self.queue.call(operation, Message(fields, body))
         finally:
             self._waiting.release()
-
-    @contextlib.contextmanager
-    def _undone_on_error(self, key: str) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            self.store.files.delete(key)
-            raise

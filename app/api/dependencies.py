@@ -25,9 +25,8 @@ async def refuse_dropped_input(request: Request) -> None:
     if names := list(request.query_params):
         raise Invalid(f"Unknown query parameter '{names[0]}'. Send options in the request's body.")
     if request.headers.get("content-type", "").startswith("multipart/"):
-        for name, count in Counter(
-            name for name, _ in (await request.form()).multi_items()
-        ).items():
+        counts = Counter(name for name, _ in (await request.form()).multi_items())
+        for name, count in counts.items():
             if count > 1 and name not in _REPEATABLE:
                 raise Invalid(f"The field '{name}' is given {count} times. Send it once.")
 

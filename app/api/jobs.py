@@ -97,6 +97,7 @@ def cancel_job(job: JobDep, service: ServiceDep) -> Job:
 @router.post("/{id}/resume")
 def resume_job(job: JobDep, service: ServiceDep, changes: Spec | None = None) -> Job:
     """Continue a canceled or failed job from its last checkpoint."""
+    # `changes` has no fields, so a body that asks for any is refused instead of ignored.
     return service.resume(job.id)
 
 

@@ -10,7 +10,6 @@ from app.api.dependencies import Paging, ServiceDep
 from models.errors import Invalid
 from models.spec.base import Name
 from models.spec.requests import ImportRequest
-from worker.records.models import model_path
 from worker.records.types import Model, Page
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -50,7 +49,7 @@ def export_model(
     name: str, service: ServiceDep, format: Literal["safetensors"] = "safetensors"
 ) -> FileResponse:
     """The model as one file, which any Zorse can import."""
-    path = model_path(service.store.files, service.store.models.get(name).key)
+    path = service.store.files.local_path(service.store.models.get(name).key)
     return FileResponse(path, media_type="application/octet-stream", filename=f"{name}.{format}")
 
 

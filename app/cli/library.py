@@ -57,12 +57,10 @@ def import_model(
 
 def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
     """Write a model as one safetensors file, which any Zorse can import."""
-    from worker.records.models import model_path
-
     if out.suffix != ".safetensors":
         raise Invalid("Models are exported as safetensors. End OUT with .safetensors.")
     with open_service() as service:
-        path = model_path(service.store.files, service.store.models.get(name).key)
+        path = service.store.files.local_path(service.store.models.get(name).key)
         write_whole(out, path.read_bytes())
 
 

@@ -10,16 +10,16 @@ import typer
 from rich.progress import Progress, TaskID
 
 from app.cli.console import console, progress_bar
-from app.cli.library import add_and_report
+from app.cli.library import JobArgument, add_and_report
 from app.cli.session import open_service
 from models.errors import Invalid, ZorseError
 from models.spec.base import Recipe, ScaleOrAuto
 from models.spec.card import new_id
 from models.spec.methods import METHODS
 from models.spec.requests import DEFAULT_SIZE, TrainRequest
+from worker.records.types import ACTIVE, Event
 
 if TYPE_CHECKING:
-    from worker.records.types import Event
     from worker.service import Service
 
 POLL_EVERY_S = 0.5
@@ -64,13 +64,11 @@ def train(
         _follow(service, service.submit(request).id)
 
 
-def resume(
-    job: Annotated[str, typer.Argument(help="The job's id, or the name of its model.")],
-) -> None:
+def resume(job: JobArgument) -> None:
     """Continue a job that was stopped, failed or lost its worker."""
     with open_service() as service:
         found = service.store.jobs.by_name_or_id(job)
-        if found.status not in ("queued", "running"):
+        if found.status not in ACTIVE:
             service.resume(found.id)
         _follow(service, found.id)
 
@@ -110,7 +108,7 @@ def _follow(service: "Service", job_id: str) -> None:
     console.print(f"Try it: zorse translate IN OUT --model {name}")
 
 
-def _show(event: "Event", bar: Progress, task: TaskID) -> None:
+def _show(event: Event, bar: Progress, task: TaskID) -> None:
     data = event.data
     if event.type == "progress":
         bar.update(task, completed=data["progress"], description=f"step {data['step']:,}")

@@ -8,6 +8,8 @@ from models.networks.base import Generator
 from models.networks.encoder import CHANNELS, Encoder
 from models.spec.architecture import PainterSpec
 
+_REACH = 1.2  # the bound on paint before it is clamped
+
 
 def _pixel_norm(x: Tensor) -> Tensor:
     # Per pixel, so that a result never depends on the picture's size or on distant content.
@@ -58,7 +60,7 @@ class Painter(Generator):
         """Begin at the target's mean colour. From far away, training can settle on a wrong one."""
         assert self.head.bias is not None
         bias = self.head.bias.view(5, 4)
-        bias[:3] = (torch.atanh(target_colour / 1.2) - source_colour)[:, None]
+        bias[:3] = (torch.atanh(target_colour / _REACH) - source_colour)[:, None]
         bias[4] = masked.logit(eps=0.02)
 
     def paint(self, x: Tensor, features: list[Tensor]) -> tuple[Tensor, Tensor]:
@@ -71,7 +73,7 @@ class Painter(Generator):
         colour, fade, mask = outputs.split([3, 1, 1], dim=1)
         # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
         # nearly the identity at the start, and let it reach black and white.
-        paint = 1.2 * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))
+        paint = _REACH * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))
         # The gradient skips the clamp, or an area that overshoots could never come back.
         paint = paint + (paint.clamp(-1, 1) - paint).detach()
         return torch.lerp(x, paint, mask.sigmoid()), mask

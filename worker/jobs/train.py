@@ -17,7 +17,6 @@ from worker.failures import as_error
 from worker.processes import watch_parent
 from worker.records.attempts import Attempt
 from worker.records.jobs import preview_key
-from worker.records.models import model_path
 from worker.settings import Settings
 from worker.store import Store
 
@@ -53,7 +52,7 @@ def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     request = TrainRequest(**job.request)
     archive = Archive(files.local_path(job.inputs["dataset"]))
     sources: Sources = {"A": archive.pictures("trainA"), "B": archive.pictures("trainB")}
-    init = load_model(model_path(files, job.inputs["init"]))[0] if request.init else None
+    init = load_model(files.local_path(job.inputs["init"]))[0] if request.init else None
     state = files.local_path(job.state_key) if job.state_key else None
     stop = threading.Event()
     scratch.mkdir(parents=True)

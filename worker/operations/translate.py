@@ -8,7 +8,6 @@ from models.inference.translator import Translator
 from models.spec.requests import TranslateRequest
 from worker.files import Files
 from worker.operations.messages import Message
-from worker.records.models import model_path
 from worker.settings import Settings
 
 
@@ -19,6 +18,6 @@ def _translator(path: Path) -> Translator:
 
 def run(message: Message, settings: Settings, files: Files) -> Message:
     picture = decode(message.body, settings.max_pixels)
-    translator = _translator(model_path(files, message.fields["model"]))
+    translator = _translator(files.local_path(message.fields["model"]))
     result = translator.translate(picture, TranslateRequest(**message.fields["request"]))
     return Message({"format": result.format}, encode(result))

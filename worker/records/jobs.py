@@ -100,7 +100,7 @@ class Jobs:
         return [Event.model_validate(row) for row in rows], ended and len(rows) < limit
 
     def checkpoints(self, job_id: str) -> list[Checkpoint]:
-        query = select(checkpoints).filter_by(job_id=self.get(job_id).id).order_by("step")
+        query = select(checkpoints).filter_by(job_id=job_id).order_by("step")
         with self._engine.connect() as connection:
             rows = connection.execute(query)
             return [Checkpoint(step=row.step, model=f"{row.name}@{row.step}") for row in rows]

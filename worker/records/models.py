@@ -2,7 +2,6 @@
 
 import re
 from functools import cache
-from pathlib import Path
 from typing import Any
 
 from sqlalchemy import Connection, Engine, RowMapping, delete, insert, select
@@ -11,28 +10,20 @@ from sqlalchemy.exc import IntegrityError
 from models import pretrained
 from models.errors import Conflict, NotFound
 from models.spec.card import Card
-from worker.files import Files
+from worker.files import SHIPPED, Files
 from worker.records.tables import checkpoints, models
 from worker.records.types import Model, Page
 from worker.records.usage import check_unused
-
-_SHIPPED = "pretrained/"
 
 
 def model_key(model_id: str) -> str:
     return f"models/{model_id}.safetensors"
 
 
-def model_path(files: Files, key: str) -> Path:
-    if key.startswith(_SHIPPED):
-        return pretrained.FOLDER / key.removeprefix(_SHIPPED)
-    return files.local_path(key)
-
-
 @cache
 def _shipped() -> dict[str, Model]:
     return {
-        name: Model(name=name, shipped=True, key=f"{_SHIPPED}{name}.safetensors", **dict(card))
+        name: Model(name=name, shipped=True, key=f"{SHIPPED}{name}.safetensors", **dict(card))
         for name, card in pretrained.shipped_cards().items()
     }
 
