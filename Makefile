@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: serve test lint benchmark
+.PHONY: serve test lint benchmark quality
 
 serve: .venv/.runtime
 	$(BIN)/zorse serve $(ARGS)
@@ -18,6 +18,9 @@ lint: .venv/.dev
 
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.translate $(ARGS)
+
+quality: .venv/.dev
+	$(BIN)/python -m benchmarks.quality $(ARGS)
 
 .venv/.runtime: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Zorse needs Python 3.11 or later: make PYTHON=python3.11")'

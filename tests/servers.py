@@ -107,9 +107,9 @@ class Deployment:
     def translate(self, image, **fields):
         return self.client.post("/translate", files={"image": image}, data=fields)
 
-    def add_dataset(self, name, files=None):
+    def add_dataset(self, name, files=None, **fields):
         archive = zipped(dataset_files() if files is None else files)
-        return self.client.post("/datasets", files={"file": archive}, data={"name": name})
+        return self.client.post("/datasets", files={"file": archive}, data={"name": name, **fields})
 
     def add_model(self, name, content, **fields):
         return self.client.post("/models", files={"file": content}, data={"name": name, **fields})

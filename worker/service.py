@@ -10,12 +10,19 @@ from typing import IO, Any
 from models.errors import TooLarge, Unavailable
 from models.imaging.codec import open_header
 from models.spec.card import Card, new_id
-from models.spec.requests import ImportRequest, TrainRequest, TranslateRequest
+from models.spec.requests import (
+    Budget,
+    EvaluateRequest,
+    ImportRequest,
+    JobRequest,
+    TranslateRequest,
+)
+from worker.jobs.admission import check_training, settled_evaluation
 from worker.jobs.supervisor import requeue_abandoned
 from worker.operations.messages import Message, Operation
 from worker.queues import Queue
 from worker.records.models import model_key
-from worker.records.types import Dataset, Job, Model, Report
+from worker.records.types import LANES, Dataset, Job, Model, Report
 from worker.store import Store
 
 # A path on the worker's own machine, an upload, or a stored model.
@@ -38,11 +45,11 @@ class Service:
         reply = self._call("translate", {"model": model.key, "request": dict(request)}, image)
         return reply.body, reply.fields["format"]
 
-    def add_dataset(self, name: str, source: Source) -> Dataset:
+    def add_dataset(self, name: str, source: Source, paired: bool = False) -> Dataset:
         self.store.datasets.check_free(name)
         key = f"datasets/{new_id()}.zip"
         with self.store.files.undone_on_error(key):
-            report = self._convert("dataset", source, target=key)
+            report = self._convert("dataset", source, target=key, paired=paired)
             return self.store.datasets.add(name, key, Report(**report))
 
     def add_model(self, name: str, source: Source, request: ImportRequest) -> Model:
@@ -57,29 +64,39 @@ class Service:
         with self.store.files.temporary_key() as key:
             yield Model(name=path.name, key=key, **dict(self._import(path, ImportRequest(), key)))
 
-    def submit(self, request: TrainRequest) -> Job:
-        inputs = {"dataset": self.store.datasets.get(request.dataset).key}
-        if request.init:
-            init = self.store.models.get(request.init)
-            request.check_init(init.architecture)
-            inputs["init"] = init.key
-            request = request.model_copy(update={"credits": request.credits + init.credits})
+    def submit(self, request: JobRequest) -> Job:
+        dataset = self.store.datasets.get(request.dataset)
+        inputs = {"dataset": dataset.key}
+        if isinstance(request, EvaluateRequest):
+            model = self.store.models.get(request.model)
+            request = settled_evaluation(request, dataset, model)
+            inputs["model"] = model.key
+        else:
+            check_training(request, dataset)
+            if request.init:
+                init = self.store.models.get(request.init)
+                request.check_init(init.architecture)
+                inputs["init"] = init.key
+                request = request.model_copy(update={"credits": request.credits + init.credits})
         return self._woken(self.store.jobs.submit(request, inputs))
 
-    def resume(self, job_id: str) -> Job:
-        return self._woken(self.store.jobs.resume(job_id))
+    def resume(self, job_id: str, more: Budget | None = None) -> Job:
+        # Refused here if the data set is gone, or a finished job would turn into a failed one.
+        self.store.files.local_path(self.store.jobs.get(job_id).inputs["dataset"])
+        return self._woken(self.store.jobs.resume(job_id, more))
 
     def reconcile(self, only: str | None = None) -> None:
         """Give another go to jobs whose worker died or whose message was lost."""
         requeue_abandoned(self.store)
-        if not self.queue.has_backlog():
-            for job_id in self.store.jobs.queued_ids():
-                if only in (None, job_id):
-                    self.queue.wake(job_id)
+        for lane in set(LANES.values()):
+            if not self.queue.has_backlog(lane):
+                for job_id in self.store.jobs.queued_ids(lane):
+                    if only in (None, job_id):
+                        self.queue.wake(job_id, lane)
 
     def _woken(self, job: Job) -> Job:
         with contextlib.suppress(Unavailable):  # The job is on record, so `reconcile` finds it.
-            self.queue.wake(job.id)
+            self.queue.wake(job.id, LANES[job.kind])
         return job
 
     def _import(self, source: Source, request: ImportRequest, key: str) -> Card:

@@ -18,6 +18,7 @@ class Settings(BaseSettings):
     data_dir: Annotated[Path, AfterValidator(_absolute)] = user_data_path("zorse")
     redis_url: str | None = Field(None, pattern=r"^rediss?://")
     api_key: str | None = None
+    backbone_dir: Annotated[Path, AfterValidator(_absolute)] | None = None
 
     max_pixels: PositiveInt = 64_000_000
     max_image_bytes: PositiveInt = 64 * 2**20

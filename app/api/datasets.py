@@ -25,6 +25,7 @@ class DatasetForm(Spec):
     file: UploadFile | None = Field(None, description="A zip with trainA and trainB.")
     a: list[UploadFile] = Field([], description="Instead of `file`: the pictures of domain A.")
     b: list[UploadFile] = Field([], description="Instead of `file`: the pictures of domain B.")
+    paired: bool = Field(False, description="Same-named files in A and B show the same scene.")
 
 
 @router.post("", status_code=201, form_limits={"max_files": MAX_LOOSE_FILES})
@@ -35,11 +36,11 @@ def add_dataset(
     if bool(form.file) == bool(form.a or form.b):
         raise Invalid("Send either a zip archive as `file`, or pictures as `a` and `b`.")
     if form.file:
-        return service.add_dataset(form.name, form.file.file)
+        return service.add_dataset(form.name, form.file.file, form.paired)
     with tempfile.TemporaryFile(dir=service.settings.data_dir) as packed:
         _pack({"trainA": form.a, "trainB": form.b}, packed)
         packed.seek(0)
-        return service.add_dataset(form.name, packed)
+        return service.add_dataset(form.name, packed, form.paired)
 
 
 def _pack(folders: dict[str, list[UploadFile]], target: IO[bytes]) -> None:

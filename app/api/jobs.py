@@ -4,14 +4,14 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Depends, Header, Response
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Body, Depends, Header, Response
+from fastapi.responses import FileResponse, JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
+from pydantic import PlainValidator
 
 from app.api.dependencies import Paging, ServiceDep
-from models.errors import NotFound
-from models.spec.base import Spec
-from models.spec.requests import TrainRequest
+from models.errors import Conflict, NotFound
+from models.spec.requests import JobRequest, ResumeRequest, parse_job
 from worker.records.jobs import preview_key
 from worker.records.types import Checkpoint, Job, Page
 
@@ -25,10 +25,14 @@ def _job(id: str, service: ServiceDep) -> Job:
 
 
 JobDep = Annotated[Job, Depends(_job)]
+# Not a tagged union, whose errors would put the tag before every field's name.
+JobBody = Annotated[
+    JobRequest, Body(), PlainValidator(parse_job, json_schema_input_type=JobRequest)
+]
 
 
 @router.post("", status_code=202)
-def submit_job(request: TrainRequest, service: ServiceDep, response: Response) -> Job:
+def submit_job(request: JobBody, service: ServiceDep, response: Response) -> Job:
     job = service.submit(request)
     response.headers["Location"] = f"/jobs/{job.id}"
     return job
@@ -68,7 +72,7 @@ async def follow_job(
 
 @router.get("/{id}/previews/{step}", response_class=FileResponse)
 def get_preview(job: JobDep, step: int, service: ServiceDep) -> FileResponse:
-    """Training pictures above their translations. `preview` events give the address."""
+    """Source pictures above their translations. `preview` events give the address."""
     try:
         return FileResponse(service.store.files.local_path(preview_key(job.id, step)))
     except NotFound:
@@ -81,9 +85,13 @@ def list_checkpoints(job: JobDep, service: ServiceDep) -> Page[Checkpoint]:
 
 
 @router.get("/{id}/result", response_class=FileResponse)
-def get_result(job: JobDep, service: ServiceDep) -> FileResponse:
-    """The file of the model that the job trained."""
-    path = service.store.files.local_path(service.store.jobs.result_key(job))
+def get_result(job: JobDep, service: ServiceDep) -> Response:
+    """The file of the model that the job trained, or an evaluation's metrics as JSON."""
+    if not job.result:
+        raise Conflict(f"The job has no result: its status is '{job.status}'.")
+    if job.kind == "evaluate":
+        return JSONResponse(job.result["metrics"])
+    path = service.store.files.local_path(service.store.jobs.model_key(job))
     name = f"{job.request['name']}.safetensors"
     return FileResponse(path, media_type="application/octet-stream", filename=name)
 
@@ -95,10 +103,9 @@ def cancel_job(job: JobDep, service: ServiceDep) -> Job:
 
 
 @router.post("/{id}/resume")
-def resume_job(job: JobDep, service: ServiceDep, changes: Spec | None = None) -> Job:
-    """Continue a canceled or failed job from its last checkpoint."""
-    # `changes` has no fields, so a body that asks for any is refused instead of ignored.
-    return service.resume(job.id)
+def resume_job(job: JobDep, service: ServiceDep, request: ResumeRequest | None = None) -> Job:
+    """Continue a canceled or failed job from its last checkpoint, or train a job further."""
+    return service.resume(job.id, request.budget if request else None)
 
 
 @router.delete("/{id}", status_code=204)

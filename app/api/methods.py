@@ -6,6 +6,7 @@ from fastapi import APIRouter
 from pydantic import BaseModel, Field
 
 from models.spec.base import Recipe
+from models.spec.fast import Task
 from models.spec.methods import METHODS
 from models.spec.requests import DEFAULT_SIZE
 from worker.records.types import Page
@@ -18,7 +19,9 @@ class Method(BaseModel):
     summary: str
     recipes: list[Recipe]
     options: dict[str, Any] = Field(description="The JSON Schema of a job's `options`.")
-    presets: dict[Recipe, dict[str, Any]] = Field(description="Each recipe's values at size 256.")
+    presets: dict[Recipe, dict[str, Any]] = Field(
+        description="Each recipe's values at size 256, before it has adapted to the data."
+    )
 
 
 @router.get("/methods")
@@ -30,7 +33,7 @@ def list_methods() -> Page[Method]:
             recipes=list(entry.presets),
             options=entry.options.model_json_schema(),
             presets={
-                recipe: entry.options(**preset(DEFAULT_SIZE)).model_dump()
+                recipe: entry.options(**preset(Task(DEFAULT_SIZE))).model_dump()
                 for recipe, preset in entry.presets.items()
             },
         )

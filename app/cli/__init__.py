@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import library, servers, train, translate
+from app.cli import evaluate, library, servers, train, translate
 from app.cli.console import console
 from models.errors import ZorseError
 from models.spec.base import explain
@@ -18,6 +18,7 @@ cli = typer.Typer(
 )
 for command in (servers.serve, servers.worker, translate.translate, train.train, train.resume):
     cli.command()(command)
+cli.command()(evaluate.evaluate)
 cli.command("import")(library.import_model)
 cli.command("export")(library.export_model)
 cli.add_typer(library.datasets, name="dataset")

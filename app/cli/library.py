@@ -64,9 +64,9 @@ def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]
         write_whole(out, path.read_bytes())
 
 
-def add_and_report(service: "Service", name: str, path: Path) -> None:
+def add_and_report(service: "Service", name: str, path: Path, paired: bool) -> None:
     with console.status("Checking the pictures"):
-        report = service.add_dataset(name, path).report
+        report = service.add_dataset(name, path, paired).report
     for skipped in report.skipped:
         console.print(f"Left out {skipped.file}: {skipped.reason}")
     counts = ", ".join(f"{count:,} in {folder}" for folder, count in report.counts.items())
@@ -77,10 +77,11 @@ def add_and_report(service: "Service", name: str, path: Path) -> None:
 def add_dataset(
     path: Annotated[Path, typer.Argument(exists=True, help="A folder or zip.")],
     name: Annotated[str, typer.Option()],
+    paired: Annotated[bool, typer.Option(help="Same-named files in A and B are pairs.")] = False,
 ) -> None:
     """Copy in a data set that has the folders trainA and trainB."""
     with open_service() as service:
-        add_and_report(service, _checked(name), path)
+        add_and_report(service, _checked(name), path, paired)
 
 
 @datasets.command("list")
@@ -122,10 +123,11 @@ def delete_model(name: str) -> None:
 
 @jobs.command("list")
 def list_jobs() -> None:
-    """Print each job's id, model, status and progress, newest first."""
+    """Print each job's id, kind, model, status and progress, newest first."""
     with open_service() as service:
         for job in _everything(service.store.jobs.page, lambda j: j.id):
-            print(job.id, job.request["name"], job.status, f"{job.progress:.0%}", sep="\t")
+            model = job.request["name" if job.kind == "train" else "model"]
+            print(job.id, job.kind, model, job.status, f"{job.progress:.0%}", sep="\t")
 
 
 @jobs.command("cancel")

@@ -80,14 +80,22 @@ def worker(
     stop = threading.Event()
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(number, lambda *_: stop.set())
-    # A Celery worker each, so that translations never wait behind a training job.
     names = [queue] if queue else ["translate", "jobs"]
-    children = [Child("worker.queues.celery_worker", [name], settings) for name in names]
+    # A Celery worker each, so that no kind of work waits behind a training job.
+    parts = {"translate": ["translate"], "jobs": ["long", "short"]}
+    children = [
+        Child("worker.queues.celery_worker", [part], settings)
+        for name in names
+        for part in parts[name]
+    ]
     console.print(f"Taking work from: {', '.join(names)}")
     try:
         while not stop.is_set():
             if any(child.wait(0.2) for child in children):
                 raise ZorseError("A Celery worker exited. Its log is above.")
     finally:
-        for child in reversed(children):
-            child.stop(GRACE_S + 5)
+        for child in children:  # All at once, so that their times of grace do not add up.
+            child.process.terminate()
+        for child in children:
+            child.wait(GRACE_S + 5)
+            child.stop()

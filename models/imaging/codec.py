@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,6 +13,7 @@ from models.errors import Invalid, TooLarge
 from models.spec.requests import Format
 
 Pixels = NDArray[np.uint8]
+Reader = Callable[[], Pixels]  # decodes a stored picture
 
 # An allowlist, because some of Pillow's other readers start outside programs.
 READABLE = ("JPEG", "PNG", "WEBP", "AVIF", "TIFF", "BMP", "GIF")

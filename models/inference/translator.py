@@ -1,31 +1,38 @@
 """A model that is loaded and ready to serve."""
 
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 
-from models.imaging.codec import Picture
+from models.imaging.codec import Picture, Pixels
 from models.inference.engine import optimise
 from models.inference.scaling import translate_pixels
-from models.networks.base import best_device
+from models.networks.base import Generator, best_device
 from models.networks.model_file import load_model
-from models.spec.requests import TranslateRequest
+from models.spec.card import Card
+from models.spec.requests import Serving, TranslateRequest
 
 
 class Translator:
-    def __init__(self, path: Path) -> None:
-        network, self.card = load_model(path)
-        self._device = best_device()
+    def __init__(self, network: Generator, card: Card) -> None:
+        """Takes `network` over, and changes it."""
+        self.card, self._device = card, best_device()
         self._network = optimise(network, self._device)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        return cls(*load_model(path))
 
     def warm_up(self) -> None:
         """Prove that the model serves, and compile its kernels before anyone waits on them."""
-        self.translate(Picture(np.zeros((32, 32, 3), np.uint8)), TranslateRequest(scale="native"))
+        self.translate_pixels(np.zeros((32, 32, 3), np.uint8), Serving(scale="native"))
 
     def translate(self, picture: Picture, request: TranslateRequest) -> Picture:
-        scale = self.card.scale if request.scale == "auto" else request.scale
-        size = request.size or self.card.size
-        pixels = translate_pixels(
-            self._network, picture.pixels, self._device, scale, size, request.strength
-        )
+        pixels = self.translate_pixels(picture.pixels, request)
         return Picture(pixels, picture.alpha, request.format or picture.format)
+
+    def translate_pixels(self, pixels: Pixels, serving: Serving) -> Pixels:
+        scale = self.card.scale if serving.scale == "auto" else serving.scale
+        size = serving.size or self.card.size
+        return translate_pixels(self._network, pixels, self._device, scale, size, serving.strength)

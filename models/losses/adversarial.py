@@ -24,6 +24,8 @@ class Replay(nn.Module):
     def forward(self, fakes: Tensor) -> Tensor:
         capacity, shown = len(self.stored), fakes.clone()
         for index, fake in enumerate(fakes):
+            if not fake.isfinite().all():
+                continue  # Its step will be skipped, and must leave no trace.
             if self.count < capacity:
                 self.stored[self.count] = fake
                 self.count.add_(1)

@@ -1,6 +1,8 @@
 """The forward passes of one step. Each runs once, however many terms ask for it."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
 from typing import NamedTuple
 
 import torch
@@ -12,8 +14,10 @@ from models.networks.encoder import Encoder
 from models.networks.painter import Painter
 from models.spec.base import Domain
 from models.spec.options import Transform
+from models.spec.requests import other
 
-JITTER_PX = 16  # the encoder's coarsest stride
+JITTER_PX = 16
+TYPICAL_AREA = 0.35  # of a window, for an object that needs no extra weight
 
 
 def transformed(x: Tensor, transform: Transform | None, inverse: bool = False) -> Tensor:
@@ -26,9 +30,15 @@ def resized(region: Tensor, like: Tensor) -> Tensor:
     return F.adaptive_avg_pool2d(region, (like.shape[2], like.shape[3]))
 
 
+def smallness(region: Tensor) -> Tensor:
+    """A weight per picture. By area alone, a distant object would teach almost nothing."""
+    return (TYPICAL_AREA / region.mean((1, 2, 3), keepdim=True).clamp(min=0.02)) ** 0.5
+
+
 class Output(NamedTuple):
     picture: Tensor
-    mask_logits: Tensor | None = None
+    logits: Tensor | None = None  # of a painter's mask, or of its palette's colours
+    palette: Tensor | None = None
 
 
 class Level(NamedTuple):
@@ -36,22 +46,30 @@ class Level(NamedTuple):
     region: Tensor
 
 
-class Passes:
-    """Generators are keyed by the domain that they read."""
+@dataclass(frozen=True)
+class Networks:
+    """Each is keyed by the domain that its generator reads."""
 
+    generators: Mapping[Domain, Generator]
+    averages: Mapping[Domain, Generator] = field(default_factory=dict)
+    judges: Mapping[Domain, Sequence[Encoder]] = field(default_factory=dict)
+
+
+class Passes:
     def __init__(
         self,
         pictures: Mapping[Domain, Tensor],
         regions: Mapping[Domain, Tensor],
-        generators: Mapping[Domain, Generator],
-        encoder: Encoder | None = None,
+        networks: Networks,
+        detail: float = 0,
     ) -> None:
         self._pictures, self._regions = pictures, regions
-        self._generators, self._encoder = generators, encoder
+        self._networks, self._detail = networks, detail
         self._reals: dict[tuple[Domain, Transform | None], Tensor] = {}
-        # Tensors hash by identity, and every tensor used as a key comes from these caches.
+        self._grains: dict[Domain, Tensor] = {}
+        # Tensors hash by identity, and the cache keeps its keys alive.
         self._outputs: dict[tuple[Domain, Tensor], Output] = {}
-        self._levels: dict[Tensor, list[Level]] = {}
+        self._levels: dict[tuple[Domain, int, bool], list[Level]] = {}
 
     def real(self, domain: Domain, transform: Transform | None = None) -> Tensor:
         if (domain, transform) not in self._reals:
@@ -61,30 +79,77 @@ class Passes:
     def region(self, domain: Domain, transform: Transform | None = None) -> Tensor:
         return transformed(self._regions[domain], transform)
 
-    def translate(self, source: Domain, x: Tensor) -> Output:
+    def translate(self, source: Domain, x: Tensor, transform: Transform | None = None) -> Output:
+        """`transform` is the one that `x` has been through."""
         if (source, x) not in self._outputs:
-            generator = self._generators[source]
-            if isinstance(generator, Painter):
-                self._outputs[source, x] = Output(*generator.paint(x, generator.encoder(x)))
-            else:
-                self._outputs[source, x] = Output(generator(x).float())
+            generator = self._networks.generators[source]
+            self._outputs[source, x] = self._run(generator, source, x, transform)
         return self._outputs[source, x]
 
+    def output(self, source: Domain, transform: Transform | None = None) -> Output:
+        return self.translate(source, self.real(source, transform), transform)
+
     def fake(self, source: Domain, transform: Transform | None = None) -> Tensor:
-        return self.translate(source, self.real(source, transform)).picture
+        return self.output(source, transform).picture
 
-    def levels(self, x: Tensor, region: Tensor) -> list[Level]:
-        """Pretrained features of a random window of `x`.
+    @torch.no_grad()
+    def averaged(self, source: Domain) -> Output:
+        """What the generator's averaged weights make of the real pictures."""
+        return self._run(self._networks.averages[source], source, self.real(source), None)
 
-        The shifting window stops a generator from fitting patterns to the encoder's grid.
-        """
-        if x not in self._levels:
-            assert self._encoder is not None
-            top, left = torch.randint(JITTER_PX + 1, (2,)).tolist()
-            rows = slice(top, top + x.shape[2] - JITTER_PX)
-            columns = slice(left, left + x.shape[3] - JITTER_PX)
-            self._levels[x] = [
-                Level(features, resized(region[..., rows, columns], features))
-                for features in self._encoder(x[..., rows, columns])
-            ]
-        return self._levels[x]
+    def fake_levels(self, source: Domain, judge: int) -> list[Level]:
+        if (key := (source, judge, True)) not in self._levels:
+            region = self.region(source)
+            # The judge sees only what was painted on the object, so spilling over earns nothing.
+            seen = torch.lerp(self.real(source), self.fake(source), region)
+            self._levels[key] = self._judged(key, seen, region * smallness(region))
+        return self._levels[key]
+
+    def target_levels(self, source: Domain, judge: int) -> list[Level]:
+        if (key := (source, judge, False)) not in self._levels:
+            target = other(source)
+            self._levels[key] = self._judged(key, self.real(target), self.region(target))
+        return self._levels[key]
+
+    def _run(
+        self, generator: Generator, source: Domain, x: Tensor, transform: Transform | None
+    ) -> Output:
+        if not isinstance(generator, Painter):
+            return Output(_padded_run(generator, x))
+        if source not in self._grains:
+            shape = len(x), x.shape[2] // 2, x.shape[3] // 2, generator.grain.shape[1]
+            self._grains[source] = torch.randn(shape, device=x.device).permute(0, 3, 1, 2)
+        outputs = generator.decode(x, transformed(self._grains[source], transform))
+        if self._detail and outputs.requires_grad:
+            detail = self._detail
+            outputs.register_hook(lambda gradient: gradient - detail * _coarse(gradient))
+        palette = generator.palette if len(generator.palette) else None
+        return Output(*generator.render(x, outputs), palette)
+
+    @cached_property
+    def _window(self) -> tuple[slice, slice]:
+        """Random, which stops a generator from fitting patterns to the judge's grid."""
+        # Often against an edge, or the outermost pixels would go unjudged.
+        top, left = torch.randint(-5, JITTER_PX + 6, (2,)).clamp(0, JITTER_PX).tolist()
+        return slice(top, top - JITTER_PX or None), slice(left, left - JITTER_PX or None)
+
+    def _judged(self, key: tuple[Domain, int, bool], x: Tensor, weights: Tensor) -> list[Level]:
+        """Colours first, then each stage of pretrained features."""
+        judge = self._networks.judges[key[0]][key[1]]
+        x, weights = x[..., *self._window], weights[..., *self._window]
+        return [Level(seen, resized(weights, seen)) for seen in (judge.colours(x), *judge(x))]
+
+
+def _padded_run(generator: Generator, x: Tensor) -> Tensor:
+    """An imported U-Net needs sides that are a multiple of up to 256."""
+    height, width = x.shape[2:]
+    multiple = getattr(generator, "multiple", 1)
+    if height % multiple or width % multiple:
+        x = F.pad(x, (0, -width % multiple, 0, -height % multiple), "replicate")
+    output: Tensor = generator(x)
+    return output[..., :height, :width].float()
+
+
+def _coarse(gradient: Tensor) -> Tensor:
+    """Errors about whole areas add up over their pixels, and would drown those about lines."""
+    return F.interpolate(F.avg_pool2d(gradient, 8), scale_factor=8, mode="bilinear")

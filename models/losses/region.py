@@ -3,15 +3,17 @@
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.losses.passes import Passes
+from models.losses.passes import Passes, smallness
 from models.losses.term import Term
 
 
 class Mask(Term):
     def generator_loss(self, passes: Passes) -> Tensor:
-        logits = passes.translate(self.source, passes.real(self.source)).mask_logits
+        logits = passes.output(self.source).logits
         assert logits is not None
-        return F.binary_cross_entropy_with_logits(logits, passes.region(self.source))
+        region = passes.region(self.source)
+        weight = smallness(region).clamp(min=1) ** 0.6
+        return F.binary_cross_entropy_with_logits(logits, region, pos_weight=weight)
 
 
 class Background(Term):

@@ -1,9 +1,10 @@
 """Match the moments of colours and pretrained features to the target's, inside the regions."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from models.losses.passes import Level, Passes
 from models.losses.term import Term
@@ -16,8 +17,7 @@ REAL_RATE = 0.002
 
 def moment_sums(level: Level) -> Tensor:
     """Second moments, with the first in the last row and the region's area in its last cell."""
-    features = level.features.permute(0, 2, 3, 1).flatten(0, 2)
-    features = torch.cat([features, torch.ones_like(features[:, :1])], dim=1)
+    features = F.pad(level.features.permute(0, 2, 3, 1).flatten(0, 2), (0, 1), value=1)
     weights = level.region.reshape(-1, 1).to(features.dtype)
     return ((features * weights).T @ features).float() / len(features)
 
@@ -26,8 +26,9 @@ def _per_area(sums: Tensor) -> Tensor:
     return sums / sums[-1, -1].clamp(min=1e-6)
 
 
-def _parts(moments: Tensor) -> tuple[Tensor, Tensor]:
-    return moments[-1, :-1], moments[:-1, :-1]
+def _norms(gap: Tensor) -> Tensor:
+    """Of the first moments, and of the second."""
+    return torch.stack([gap[-1, :-1].norm(), gap[:-1, :-1].norm()])
 
 
 class _Moments(nn.Module):
@@ -39,51 +40,47 @@ class _Moments(nn.Module):
         self.real = nn.Buffer(torch.zeros(channels + 1, channels + 1))
         self.first_gap = nn.Buffer(torch.ones(2))
 
-    def gaps(self) -> tuple[Tensor, Tensor]:
-        return _parts(_per_area(self.fake) - _per_area(self.real))
+    def gap(self) -> Tensor:
+        return _per_area(self.fake) - _per_area(self.real)
 
     def forward(self, fake: Level, real: Level) -> Tensor:
         sums = moment_sums(fake)
-        self.fake.lerp_(sums.detach(), FAKE_RATE)
+        if sums.detach().sum().isfinite():  # A step that will be skipped must leave no trace.
+            self.fake.lerp_(sums.detach(), FAKE_RATE)
         self.real.lerp_(moment_sums(real), REAL_RATE)
         # The value is the running gap's norm, as a share of the first. The gradient is that
         # norm's too, with this batch standing in for the average.
-        pull = _parts((sums - sums.detach()) / self.fake[-1, -1].clamp(min=0.05))
-        losses = [
-            (gap.norm() + (change * gap).sum() / (gap.norm() + 1e-8)) / first
-            for change, gap, first in zip(pull, self.gaps(), self.first_gap, strict=True)
-        ]
-        return torch.stack(losses).mean()
-
-
-def _levels(passes: Passes, x: Tensor, domain: Domain) -> list[Level]:
-    """Colours count too: to the encoder, a blank black picture is much like a blank white one."""
-    region = passes.region(domain)
-    return [Level(x, region), *passes.levels(x, region)]
+        slope = self.gap()
+        norms = _norms(slope)
+        scales = 1 / ((norms + 1e-8) * self.first_gap * self.fake[-1, -1].clamp(min=0.05))
+        slope[-1] *= scales[0]
+        slope[:-1] *= scales[1]
+        slope[:, -1] = 0
+        pull = (sums * slope).sum()
+        return ((norms / self.first_gap).sum() + pull - pull.detach()) / 2
 
 
 class Statistics(Term):
-    needs_encoder = True
+    """Colours count too: to the judge, a blank black picture is much like a blank white one."""
 
-    def __init__(self, source: Domain) -> None:
-        super().__init__(source)
-        self._levels = [_Moments(channels) for channels in (3, *CHANNELS)]
+    def __init__(self, source: Domain, judge: int, stages: int) -> None:
+        super().__init__(source, judge)
+        self._levels = [_Moments(channels) for channels in (3, *CHANNELS[:stages])]
         self.levels = nn.ModuleList(self._levels)
 
     def prepare(self, samples: Sequence[Passes]) -> None:
         for passes in samples:
-            sources = _levels(passes, passes.real(self.source), self.source)
-            targets = _levels(passes, passes.real(self.target), self.target)
-            for moments, source, target in zip(self._levels, sources, targets, strict=True):
-                moments.fake.add_(moment_sums(source) / len(samples))
-                moments.real.add_(moment_sums(target) / len(samples))
+            for moments, fake, real in self._zipped(passes):
+                moments.fake.add_(moment_sums(fake) / len(samples))
+                moments.real.add_(moment_sums(real) / len(samples))
         for moments in self._levels:
-            norms = torch.stack([gap.norm() for gap in moments.gaps()])
             # Dividing by a gap that was small from the start would only amplify noise.
-            moments.first_gap.copy_(norms.clamp(min=2))
+            floor = 1 if moments is self._levels[0] else 2
+            moments.first_gap.copy_(_norms(moments.gap()).clamp(min=floor))
 
     def generator_loss(self, passes: Passes) -> Tensor:
-        fakes = _levels(passes, passes.fake(self.source), self.source)
-        reals = _levels(passes, passes.real(self.target), self.target)
-        losses = [m(fake, real) for m, fake, real in zip(self._levels, fakes, reals, strict=True)]
-        return torch.stack(losses).mean()
+        return torch.stack([m(fake, real) for m, fake, real in self._zipped(passes)]).mean()
+
+    def _zipped(self, passes: Passes) -> Iterator[tuple[_Moments, Level, Level]]:
+        fakes, reals = self.fakes(passes), self.targets(passes)
+        return zip(self._levels, fakes, reals, strict=True)

@@ -1,10 +1,11 @@
 """The interface that lets constraints add up."""
 
+import math
 from collections.abc import Sequence
 
 from torch import Tensor, nn
 
-from models.losses.passes import Passes
+from models.losses.passes import Level, Passes
 from models.spec.base import Domain
 from models.spec.requests import other
 
@@ -15,11 +16,23 @@ class Term(nn.Module):
     Its state lives in buffers and parameters, so a checkpoint holds it without further code.
     """
 
-    needs_encoder = False
+    # Shares of the budget: when the term joins in, and by when it has faded out.
+    starts_at = 0.0
+    fades_by = math.inf
 
-    def __init__(self, source: Domain) -> None:
+    def __init__(self, source: Domain, judge: int | None = None) -> None:
+        """A term on pretrained features names its `judge`, and counts only on that one's steps."""
         super().__init__()
-        self.source, self.target = source, other(source)
+        self.source, self.target, self.judge = source, other(source), judge
+
+    def fakes(self, passes: Passes) -> list[Level]:
+        return passes.fake_levels(self.source, self.judge or 0)
+
+    def targets(self, passes: Passes) -> list[Level]:
+        return passes.target_levels(self.source, self.judge or 0)
+
+    def strength(self, spent: float) -> float:
+        return max(0, 1 - spent / self.fades_by) if spent >= self.starts_at else 0
 
     def prepare(self, samples: Sequence[Passes]) -> None:
         """Measure the data before the first step."""

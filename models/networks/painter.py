@@ -1,22 +1,30 @@
-"""The fast recipe's generator: it paints over its input, through a mask of its own."""
+"""The fast recipe's generator: a pretrained encoder and a small decoder.
+
+It paints over its input through a mask of its own or, for a drawing, picks colours from a palette.
+"""
+
+import math
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from models.networks.base import Generator
-from models.networks.encoder import CHANNELS, Encoder
+from models.networks.encoder import Encoder
 from models.spec.architecture import PainterSpec
 
+STAGES = 3
+GRAIN_PERIOD = 128  # at stride 2
 _REACH = 1.2  # the bound on paint before it is clamped
+_DECISIVENESS = 2  # 1 would blend colours by their odds, which blurs thin lines
 
 
 def _pixel_norm(x: Tensor) -> Tensor:
     # Per pixel, so that a result never depends on the picture's size or on distant content.
-    return x * torch.rsqrt(x.square().mean(dim=1, keepdim=True) + 1e-4)
+    return F.layer_norm(x.permute(0, 2, 3, 1), x.shape[1:2], eps=1e-4).permute(0, 3, 1, 2)
 
 
-class _Block(nn.Module):
+class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
         self.conv1 = nn.Conv2d(width, width, 3, 1, 1)
@@ -28,30 +36,37 @@ class _Block(nn.Module):
 
 
 class _Level(nn.Module):
-    def __init__(self, below: int | None, skip: int, width: int, blocks: int) -> None:
+    def __init__(self, below: int | None, skip: int, width: int, blocks: int, grain: int) -> None:
         super().__init__()
         self.skip = nn.Conv2d(skip, width, 1)
         self.lift = nn.Conv2d(below, width, 1) if below else None
-        self.blocks = nn.Sequential(*(_Block(width) for _ in range(blocks)))
+        self.grain = nn.Conv2d(grain, width, 1, bias=False) if below and grain else None
+        self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
 
-    def forward(self, below: Tensor, skip: Tensor) -> Tensor:
+    def forward(self, below: Tensor, skip: Tensor, grain: Tensor) -> Tensor:
         x = self.skip(skip)
         if self.lift is not None:
             x = x + F.interpolate(self.lift(below), scale_factor=2, mode="bilinear")
+        if self.grain is not None:
+            step = grain.shape[2] // x.shape[2]
+            x = x + self.grain(F.avg_pool2d(grain, step) * (step / 2))
         return _pixel_norm(self.blocks(x))
 
 
 class Painter(Generator):
     def __init__(self, spec: PainterSpec) -> None:
         super().__init__(spec, multiple=16)
-        self.encoder = Encoder()
-        widths, skips = spec.widths, (*reversed(CHANNELS), 4 * 3)
+        self.encoder = Encoder(STAGES)
+        # Noise lets a texture start in a flat area. It is stored, so that serving repeats.
+        self.grain = nn.Buffer(torch.randn(1, spec.grain, GRAIN_PERIOD, GRAIN_PERIOD))
+        self.palette = nn.Buffer(torch.zeros(spec.palette, 3))
+        widths, skips = spec.widths, (*reversed(self.encoder.channels), 4 * 3)
         self.levels = nn.ModuleList(
-            _Level(*level)
-            for level in zip((None, *widths[:-1]), skips, widths, (2, 2, 1, 1), strict=True)
+            _Level(*level, spec.grain)
+            for level in zip((None, *widths[:-1]), skips, widths, spec.blocks, strict=True)
         )
-        # Five outputs for each of the four pixels under a stride-2 position.
-        self.head = nn.Conv2d(widths[-1], 5 * 4, 3, 1, 1)
+        # Outputs for each of the four pixels under a stride-2 position.
+        self.head = nn.Conv2d(widths[-1], (spec.palette or 5) * 4, 3, 1, 1)
         with torch.no_grad():
             self.head.weight *= 0.1
 
@@ -63,13 +78,30 @@ class Painter(Generator):
         bias[:3] = (torch.atanh(target_colour / _REACH) - source_colour)[:, None]
         bias[4] = masked.logit(eps=0.02)
 
-    def paint(self, x: Tensor, features: list[Tensor]) -> tuple[Tensor, Tensor]:
-        """The translation and its mask's logits, given the encoder's features of `x`."""
+    @torch.no_grad()
+    def start_with(self, palette: Tensor, shares: Tensor) -> None:
+        assert self.head.bias is not None
+        self.palette.copy_(palette)
+        self.head.bias.view(-1, 4)[:] = (shares + 1e-3).log()[:, None]
+
+    def decode(self, x: Tensor, grain: Tensor) -> Tensor:
+        """The head's outputs. They and `grain` have half the height and width of `x`."""
         hidden = x
-        skips = (*reversed(features), F.pixel_unshuffle(x, 2))
+        skips = (*reversed(self.encoder(x)), F.pixel_unshuffle(self.encoder.colours(x), 2))
         for level, skip in zip(self.levels, skips, strict=True):
-            hidden = level(hidden, skip)
-        outputs = F.pixel_shuffle(self.head(hidden), 2).float()
+            hidden = level(hidden, skip, grain)
+        outputs: Tensor = self.head(hidden)
+        return outputs
+
+    def render(self, x: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
+        """The translation, and the logits of its mask or of its palette's colours."""
+        outputs = F.pixel_shuffle(outputs, 2).float()
+        if len(self.palette):
+            with torch.autocast(x.device.type, enabled=False):  # Flat colours must be exact.
+                odds = (_DECISIVENESS * outputs).permute(0, 2, 3, 1).softmax(3)
+                return (odds @ self.palette).permute(0, 3, 1, 2), outputs
+        # Neighbours are averaged, or the four outputs of a position could weave a checkerboard.
+        outputs = F.avg_pool2d(F.pad(outputs, (0, 1, 0, 1), "replicate"), 2, 1)
         colour, fade, mask = outputs.split([3, 1, 1], dim=1)
         # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
         # nearly the identity at the start, and let it reach black and white.
@@ -79,4 +111,7 @@ class Painter(Generator):
         return torch.lerp(x, paint, mask.sigmoid()), mask
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.paint(x, self.encoder(x))[0]
+        rows, columns = x.shape[2] // 2, x.shape[3] // 2
+        tiles = (math.ceil(side / GRAIN_PERIOD) for side in (rows, columns))
+        grain = self.grain.repeat(1, 1, *tiles)[..., :rows, :columns]
+        return self.render(x, self.decode(x, grain))[0]

@@ -7,6 +7,7 @@ from pydantic import Field
 from models.spec.base import Spec
 
 Width = Annotated[int, Field(ge=1, le=4096)]
+Depth = Annotated[int, Field(ge=0, le=16)]
 
 
 class _Generator(Spec):
@@ -44,10 +45,13 @@ class DigitSpec(_Generator):
 
 
 class PainterSpec(_Generator):
-    """The fast recipe's generator: a frozen encoder and a small decoder."""
+    """The fast recipe's generator: a pretrained encoder and a small decoder."""
 
     family: Literal["painter"] = "painter"
-    widths: tuple[Width, Width, Width, Width] = (96, 64, 40, 16)
+    widths: tuple[Width, Width, Width, Width] = (96, 64, 48, 24)
+    blocks: tuple[Depth, Depth, Depth, Depth] = (2, 2, 1, 1)
+    grain: int = Field(4, ge=0, le=64, description="Channels of stored noise.")
+    palette: int = Field(0, ge=0, le=256, description="Colours to draw with; 0 paints freely.")
 
 
 Architecture = Annotated[

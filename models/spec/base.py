@@ -22,6 +22,7 @@ Scale = Literal["fit", "resize", "native"]
 ScaleOrAuto = Literal["auto", "fit", "resize", "native"]
 Recipe = Literal["fast", "paper"]
 Domain = Literal["A", "B"]
+Direction = Literal["AtoB", "BtoA"]
 
 
 class Spec(BaseModel):

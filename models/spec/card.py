@@ -23,7 +23,9 @@ class Training(Spec):
     """How a model was made: enough to make it again."""
 
     request: dict[str, Any] = Field(description="The job, with every option resolved.")
+    command: str = Field("", description="The command line that asks for the same job.")
     steps: int
+    best_step: int | None = Field(None, description="The step whose weights these are.")
     seconds: float
     device: str
 
@@ -38,7 +40,7 @@ class Card(Spec):
     scale: Scale
     size: Size
     training: Training | None = None
-    scores: dict[str, float] = Field(default_factory=dict)
+    scores: dict[str, float] = Field(default_factory=dict, description="On held-out pictures.")
     credits: list[str] = Field(default_factory=list)
 
 

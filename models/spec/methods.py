@@ -1,60 +1,36 @@
 """The registry of methods. Routes, flags and per-method tests all follow from it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 from models.spec.base import Recipe
+from models.spec.fast import Preset, Task, fast
 from models.spec.options import TranslationOptions
 
-Preset = dict[str, Any]
 
-
-def _fast(size: int) -> Preset:
-    return {
-        "adversarial": 0.3,
-        "feature_adversarial": 0.4,
-        "statistics": 2.5,
-        "mask": 2,
-        "background": 15,
-        "changes": "auto",
-        "geometry_views": False,
-        "discriminator_width": 24,
-        "discriminator_layers": 2,
-        "replay": 0,
-        "init_weights": "default",
-        "batch_size": 2,
-        "crop": max(32, size * 5 // 8 // 16 * 16),
-        "learning_rate": 1e-3,
-        "betas": (0.5, 0.99),
-        "discriminator_learning_rate": 1e-3,
-        "discriminator_betas": (0, 0.99),
-        "warmup_steps": 50,
-        "decay_share": 0.4,
-        "clip_norm": 5,
-        "average": 0.997,
-        "precision": "auto",
-    }
-
-
-def _paper(size: int) -> Preset:
+def _paper(task: Task) -> Preset:
+    size = task.size
     return {"crop": max(32, size // 4 * 4), "blocks": 9 if size >= 256 else 6, "identity": 5}
 
 
-def _cyclegan_fast(size: int) -> Preset:
-    return _fast(size) | {"cycle": 2}
+def _cyclegan_fast(task: Task) -> Preset:
+    return fast(task) | {"cycle": 2}
 
 
-def _cyclegan_paper(size: int) -> Preset:
-    return _paper(size) | {"cycle": 10, "zoom": 286 / 256}
+def _cyclegan_paper(task: Task) -> Preset:
+    return _paper(task) | {"cycle": 10, "zoom": 286 / 256}
 
 
-def _gcgan_fast(size: int) -> Preset:
-    return _fast(size) | {"geometry": 2}
+def _gcgan_fast(task: Task) -> Preset:
+    return fast(task) | {"geometry": 2}
 
 
-def _gcgan_paper(size: int) -> Preset:
-    return _paper(size) | {
+def _pix2pix_fast(task: Task) -> Preset:
+    return fast(replace(task, paired=True))
+
+
+def _gcgan_paper(task: Task) -> Preset:
+    return _paper(task) | {
         "geometry": 20,
         "zoom": 288 / 256,
         "batch_size": 8,
@@ -66,7 +42,7 @@ def _gcgan_paper(size: int) -> Preset:
 @dataclass(frozen=True)
 class MethodEntry:
     summary: str
-    presets: dict[Recipe, Callable[[int], Preset]]
+    presets: dict[Recipe, Callable[[Task], Preset]]
     options: type[TranslationOptions] = TranslationOptions
     # An import string, so that the registry loads without torch.
     trainer: str = "models.methods.translation:Translation"
@@ -74,7 +50,7 @@ class MethodEntry:
 
 METHODS = {
     "auto": MethodEntry(
-        "Finds what differs between the domains and repaints only that.", {"fast": _fast}
+        "Finds what differs between the domains and repaints only that.", {"fast": fast}
     ),
     "cyclegan": MethodEntry(
         "Two generators that undo each other (Zhu et al., 2017).",
@@ -83,5 +59,8 @@ METHODS = {
     "gcgan": MethodEntry(
         "One generator that commutes with a rotation or flip (Fu et al., 2019).",
         {"fast": _gcgan_fast, "paper": _gcgan_paper},
+    ),
+    "pix2pix": MethodEntry(
+        "Learns from same-named pairs (Isola et al., 2017).", {"fast": _pix2pix_fast}
     ),
 }

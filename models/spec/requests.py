@@ -1,14 +1,25 @@
 """What users can ask for, checked the same way for the API and the command line."""
 
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from pydantic import Field, ValidationError, model_validator
 
 from models.errors import Invalid
 from models.spec.architecture import Architecture
-from models.spec.base import Domain, Name, Recipe, Scale, ScaleOrAuto, Size, Spec, explain
+from models.spec.base import (
+    Direction,
+    Domain,
+    Name,
+    Recipe,
+    Scale,
+    ScaleOrAuto,
+    Size,
+    Spec,
+    explain,
+)
+from models.spec.fast import Task
 from models.spec.methods import METHODS
-from models.spec.options import TranslationOptions
+from models.spec.options import Kind, TranslationOptions
 
 DEFAULT_MODEL = "horse2zebra"
 DEFAULT_SIZE = 256
@@ -17,12 +28,21 @@ SUFFIXES: dict[str, Format] = {
     ".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp", ".tif": "tiff",
     ".tiff": "tiff",
 }  # fmt: skip
+_TEACHING_TERMS = (
+    "adversarial", "feature_adversarial", "statistics", "cycle", "paired", "paired_features",
+)  # fmt: skip
+_PAINTER_OPTIONS = ("mask", "self_training", "muon_rate", "encoder_learning_rate", "detail")
 
 
-class TranslateRequest(Spec):
+class Serving(Spec):
+    """How a model is applied."""
+
     scale: ScaleOrAuto = Field("auto", description="How the picture meets the network.")
     size: Size | None = Field(None, description="The working short side; by default the card's.")
     strength: float = Field(1, ge=0, le=1, description="0 is the input, 1 the translation.")
+
+
+class TranslateRequest(Serving):
     format: Format | None = Field(None, description="By default the input's.")
 
 
@@ -47,13 +67,33 @@ class Budget(Spec):
         return min(share, 1.0)
 
 
+class ResumeRequest(Spec):
+    budget: Budget | None = Field(None, description="More training, after what the job had.")
+
+
+class EvaluateRequest(Serving):
+    kind: Literal["evaluate"]
+    model: str
+    dataset: Name
+    split: Literal["train", "test"] = "test"
+    direction: Direction | None = Field(None, description="By default the model's own.")
+    paired: bool | None = Field(
+        None,
+        description="Score against same-named files. By default, if the data set was added as "
+        "paired or the model was trained on pairs.",
+    )
+
+    def outputs(self) -> dict[str, Domain]:
+        return {}
+
+
 class TrainRequest(Spec):
     kind: Literal["train"] = "train"
     dataset: Name
     name: Name
     method: str = Field("auto", examples=list(METHODS))
     recipe: Recipe = "fast"
-    direction: Literal["AtoB", "BtoA"] = "AtoB"
+    direction: Direction = "AtoB"
     budget: Budget = Budget(minutes=30)
     seed: int = Field(0, ge=0, lt=2**32)
     init: str | None = Field(None, description="A model whose generator training starts from.")
@@ -72,22 +112,23 @@ class TrainRequest(Spec):
                 f"Method '{self.method}' has no '{self.recipe}' recipe. Choose {' or '.join(able)}"
             )
         try:
-            options = self.resolved_options()
+            for kind in (None, *get_args(Kind)):  # whatever the data turns out to be
+                self._check_combination(self.resolved_options(kind))
         except ValidationError as error:
             located = [{**e, "loc": ("options", *e["loc"])} for e in error.errors()]
             raise ValueError(f"{explain(located)} GET /methods lists the options") from None
-        self._check_combination(options)
         return self
 
     def _check_combination(self, options: TranslationOptions) -> None:
-        if not (options.adversarial or options.feature_adversarial or options.statistics
-                or options.cycle):  # fmt: skip
+        if not any(getattr(options, name) for name in _TEACHING_TERMS):
             raise ValueError(
-                "Nothing would be learned. Give adversarial, feature_adversarial, statistics or "
-                "cycle a weight above 0"
+                f"Nothing would be learned. Give one of {', '.join(_TEACHING_TERMS)} a weight "
+                "above 0"
             )
-        if self.recipe == "paper" and options.mask:
-            raise ValueError("options.mask needs the fast recipe, whose generator has a mask")
+        if self.recipe == "paper" and (
+            needy := [n for n in _PAINTER_OPTIONS if getattr(options, n)]
+        ):
+            raise ValueError(f"options.{needy[0]} needs the fast recipe's generator")
         if self.recipe == "fast" and (unused := {"width", "blocks"} & self.options.keys()):
             raise ValueError(f"options.{min(unused)} shapes only the paper recipe's generator")
         multiple = 16 if self.recipe == "fast" else 4
@@ -104,25 +145,53 @@ class TrainRequest(Spec):
             )
 
     def check_init(self, spec: Architecture) -> None:
-        family = "painter" if self.recipe == "fast" else "resnet"
-        if (spec.family, spec.in_channels, spec.out_channels) != (family, 3, 3):
+        if (spec.in_channels, spec.out_channels) != (3, 3):
             raise Invalid(
-                f"The {self.recipe} recipe trains a {family} generator on 3 channels, and `init` "
-                f"is a {spec.family} from {spec.in_channels} to {spec.out_channels}. "
-                "Choose another model or recipe."
+                f"Training works on 3 channels, and `init` goes from {spec.in_channels} to "
+                f"{spec.out_channels}. Choose another model."
             )
+        if spec.family == "painter" and self.recipe == "paper":
+            raise Invalid("`init` is a painter, which only the fast recipe trains. Choose that.")
 
-    def resolved_options(self) -> TranslationOptions:
-        entry = METHODS[self.method]
-        return entry.options.model_validate(entry.presets[self.recipe](self.size) | self.options)
+    def resolved_options(
+        self, kind: Kind | None = None, drawing: Domain | None = None, imported: bool = False
+    ) -> TranslationOptions:
+        """The preset for what is known of the data, under the request's own options."""
+        entry, given = METHODS[self.method], self.options
+        task = Task(
+            size=self.size,
+            kind=kind,
+            paired=bool(given.get("paired") or given.get("paired_features")),
+            only_draws=drawing == other(source_of(self.direction)) and len(self.outputs()) == 1,
+            imported=imported,
+        )
+        return entry.options.model_validate(entry.presets[self.recipe](task) | given)
+
+    def uses_pairs(self) -> bool:
+        options = self.resolved_options()
+        return bool(options.paired or options.paired_features)
 
     def outputs(self) -> dict[str, Domain]:
         """The names this job will register, each with the domain that its model reads."""
-        source: Domain = "A" if self.direction == "AtoB" else "B"
-        options = self.resolved_options()
+        source, options = source_of(self.direction), self.resolved_options()
         if options.cycle or options.both_directions:
             return {self.name: source, f"{self.name}-reverse": other(source)}
         return {self.name: source}
+
+
+JobRequest = TrainRequest | EvaluateRequest
+_KINDS: dict[str, type[JobRequest]] = {"train": TrainRequest, "evaluate": EvaluateRequest}
+
+
+def parse_job(fields: Any) -> JobRequest:
+    kind = fields.get("kind", "train") if isinstance(fields, dict) else "train"
+    if not isinstance(kind, str) or kind not in _KINDS:
+        raise ValueError(f"Unknown kind '{kind}'. Choose {' or '.join(_KINDS)}")
+    return _KINDS[kind].model_validate(fields)
+
+
+def source_of(direction: Direction) -> Domain:
+    return "A" if direction == "AtoB" else "B"
 
 
 def other(domain: Domain) -> Domain:

@@ -1,9 +1,8 @@
-"""Training pictures, and the batches drawn from them."""
+"""The batches drawn from the training pictures."""
 
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
-from pathlib import Path
 
 import numpy as np
 import torch
@@ -11,13 +10,12 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from models.imaging.codec import Pixels
-from models.imaging.resize import resize, with_short_side
+from models.imaging.resize import resize
 from models.networks.base import to_batch
 from models.spec.base import Domain
-from models.spec.requests import TrainRequest
+from models.spec.options import TranslationOptions
+from models.training.pictures import Pictures
 from models.training.regions import RegionFinder
-
-Sources = Mapping[Domain, Sequence[Callable[[], Pixels]]]
 
 
 @dataclass(frozen=True)
@@ -37,76 +35,57 @@ class Batch:
             yield Batch(pictures, regions), len(pictures["A"]) / total
 
 
+@dataclass(frozen=True)
 class TrainingData:
-    """Prepares each picture when it is first drawn and keeps it on disk.
+    """A batch depends only on the seed and the step, so a resumed job sees the same ones."""
 
-    So training starts at once, and memory does not grow with the data set. A batch depends only
-    on the seed and the step, so a resumed job sees what an unbroken one would.
-    """
-
-    def __init__(
-        self, sources: Sources, request: TrainRequest, scratch: Path, device: torch.device
-    ) -> None:
-        self.finder: RegionFinder | None = None
-        self._sources, self._request, self._scratch = sources, request, scratch
-        self._options, self._device = request.resolved_options(), device
-
-    def sample(self, domain: Domain, count: int) -> list[Pixels]:
-        """Up to `count` whole pictures, spread evenly over the domain."""
-        total = len(self._sources[domain])
-        indices = np.linspace(0, total - 1, min(count, total)).round().astype(int)
-        return [self._picture(domain, index) for index in indices]
+    pictures: Pictures
+    options: TranslationOptions
+    seed: int
+    device: torch.device
+    finder: RegionFinder | None
 
     def batch(self, step: int) -> Batch:
-        size, batch = self._options.batch_size, Batch({}, {})
-        for number, domain in enumerate(self._sources):
-            random = np.random.default_rng([self._request.seed, number, step])
+        size, batch = self.options.batch_size, Batch({}, {})
+        for number, (domain, indices) in enumerate(self.pictures.training.items()):
+            stream = 0 if self.pictures.paired else number  # Partners get the same window.
+            random = np.random.default_rng([self.seed, stream, step])
             windows = []
             for draw in range(step * size, (step + 1) * size):
-                total = len(self._sources[domain])
-                order = _shuffled(total, self._request.seed, number, draw // total)
-                windows.append(self._window(domain, order[draw % total], random))
+                order = _shuffled(len(indices), self.seed, stream, draw // len(indices))
+                windows.append(self._window(domain, indices[order[draw % len(indices)]], random))
             pictures, regions = (np.stack(part) for part in zip(*windows, strict=True))
-            batch.pictures[domain] = to_batch(pictures, self._device)
-            batch.regions[domain] = torch.from_numpy(regions).to(self._device)[:, None] / 255
+            batch.pictures[domain] = to_batch(pictures, self.device)
+            batch.regions[domain] = torch.from_numpy(regions).to(self.device)[:, None] / 255
         return batch
 
-    def _window(
-        self, domain: Domain, index: int, random: np.random.Generator
-    ) -> tuple[Pixels, Pixels]:
-        picture, crop = self._picture(domain, index), self._options.crop
-        room = np.array(picture.shape[:2]) - crop
+    def _window(self, domain: Domain, index: int, random: np.random.Generator) -> list[Pixels]:
+        picture, crop = self.pictures.read(domain, index), self.options.crop
+        side = min(round(crop * random.uniform(1, self.options.shrink)), *picture.shape[:2])
+        room = np.array(picture.shape[:2]) - side
         corner = random.integers(room + 1)
         region = np.broadcast_to(np.uint8(255), picture.shape[:2])
         if self.finder:
-            find = partial(self.finder.find, domain, picture)
-            region = self._cached(f"{domain}{index}-region", find)
-            inside = np.argwhere(region[::8, ::8] > 127)
-            # Mostly on the object; the rest teaches the mask what to leave alone.
-            if len(inside) and random.random() < 0.85:
-                corner = np.clip(random.choice(inside) * 8 - crop // 2, 0, room)
-        window = np.s_[corner[0] : corner[0] + crop, corner[1] : corner[1] + crop]
-        mirror = -1 if self._options.flip and random.random() < 0.5 else 1
-        return picture[window][:, ::mirror], region[window][:, ::mirror]
+            region, others = self._region(self.finder, domain, index)
+            spots = np.argwhere(others[::8, ::8] > 100)
+            # Things that could be taken for the object are rare, and teach the mask the most.
+            if len(spots) < 0.03 * others.size / 64 or random.random() < 0.4:
+                spots = np.argwhere(region[::8, ::8] > 127)
+            # Some windows fall anywhere, which teaches the mask the background.
+            if len(spots) and random.random() < 0.85:
+                corner = np.clip(random.choice(spots) * 8 - side // 2, 0, room)
+        window = np.s_[corner[0] : corner[0] + side, corner[1] : corner[1] + side]
+        mirror = -1 if self.options.flip and random.random() < 0.5 else 1
+        turns = int(random.integers(4)) if self.options.turn else 0
+        planes = (resize(plane[window], (crop, crop)) for plane in (picture, region))
+        return [np.rot90(plane[:, ::mirror], turns) for plane in planes]
 
-    def _picture(self, domain: Domain, index: int) -> Pixels:
-        def prepare() -> Pixels:
-            pixels = self._sources[domain][index]()
-            side = round(self._request.size * self._options.zoom)
-            if self._request.scale == "native":
-                side = max(min(pixels.shape[:2]), self._options.crop)
-            return resize(pixels, with_short_side(pixels.shape[:2], side))
-
-        return self._cached(f"{domain}{index}", prepare)
-
-    def _cached(self, name: str, make: Callable[[], Pixels]) -> Pixels:
-        path = self._scratch / f"{name}.npy"
-        if not path.exists():
-            np.save(path, make())
-        pixels: Pixels = np.load(path, mmap_mode="r")
-        return pixels
+    def _region(self, finder: RegionFinder, domain: Domain, index: int) -> Pixels:
+        domain = "A" if self.pictures.paired else domain  # Partners share their object.
+        find = partial(finder, domain, self.pictures.read(domain, index))
+        return self.pictures.cached(f"{domain}{index}-region", find)
 
 
 @lru_cache(maxsize=4)
-def _shuffled(total: int, seed: int, domain_number: int, epoch: int) -> NDArray[np.int64]:
-    return np.random.default_rng([seed, domain_number, epoch, total]).permutation(total)
+def _shuffled(total: int, seed: int, stream: int, epoch: int) -> NDArray[np.int64]:
+    return np.random.default_rng([seed, stream, epoch, total]).permutation(total)

@@ -1,41 +1,43 @@
-"""The one training loop. It owns seeding, the schedule, progress, checkpoints and stopping."""
+"""The one training loop. It owns seeding, the schedule, reviews, checkpoints and stopping."""
 
-import io
 import math
 import pkgutil
-import time
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Sequence
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Protocol
 
 import torch
 
-from models.errors import Invalid, ZorseError
-from models.imaging.codec import Pixels
 from models.methods.base import Method
+from models.networks.backbones import DINOV2, Backbones
 from models.networks.base import Generator, best_device
 from models.networks.model_file import dump_model
-from models.spec.base import Domain
+from models.spec.base import Scale
 from models.spec.card import Card, Training
+from models.spec.command import training_command
 from models.spec.methods import METHODS
-from models.spec.options import TranslationOptions
-from models.spec.requests import TrainRequest, other
+from models.spec.options import Kind
+from models.spec.requests import Budget, TrainRequest, other
 from models.training import snapshots
-from models.training.data import Sources, TrainingData
-from models.training.regions import SAMPLE_PICTURES, RegionFinder
+from models.training.data import TrainingData
+from models.training.health import WARNINGS
+from models.training.pictures import Pictures, Sources
+from models.training.plan import needs_patches, survey
+from models.training.regions import Patches, RegionFinder
+from models.training.review import Reviewer
+from models.training.schedule import Clock, Position, rate_factor
+from models.training.selection import Best
+from models.training.snapshots import SavedModel
+from models.training.state import State
 
-STATE_VERSION = 1
 REPORT_EVERY_S = 2
 PREVIEW_EVERY_S = 60
-PREVIEW_PICTURES = 4
-
-
-@dataclass(frozen=True)
-class SavedModel:
-    card: Card
-    content: bytes
+REVIEW_EVERY_SHARE = 0.1  # of the budget, but within these numbers of steps:
+REVIEW_STEPS = (100, 3000)
+WARN_FROM_SHARE = 0.2  # A painter begins as a copier, or with one colour.
+_SCALES: dict[Kind, Scale] = {"object": "fit", "look": "fit", "redrawn": "resize"}
 
 
 class Observer(Protocol):
@@ -47,12 +49,9 @@ class Observer(Protocol):
     def plan(self, request: dict[str, Any], device: str) -> None: ...
     def progress(self, step: int, progress: float, losses: dict[str, float]) -> None: ...
     def preview(self, step: int, jpeg: bytes) -> None: ...
+    def scores(self, step: int, model: str, scores: dict[str, float], best: bool) -> None: ...
+    def warning(self, step: int, code: str, message: str) -> None: ...
     def checkpoint(self, step: int, model: SavedModel, state: bytes) -> None: ...
-
-
-def rate_factor(options: TranslationOptions, step: int, spent: float) -> float:
-    warm = min(1, (step + 1) / (options.warmup_steps + 1))
-    return warm * min(1, (1 - spent) / options.decay_share) if options.decay_share else warm
 
 
 class Run:
@@ -62,115 +61,194 @@ class Run:
         sources: Sources,
         scratch: Path,
         observer: Observer,
+        backbones: Backbones,
         init: Generator | None = None,
         state: Path | None = None,
+        more: Sequence[Budget] = (),
     ) -> None:
-        self._started = time.monotonic()
-        self._request, self._observer = request, observer
-        self._options, self._outputs = request.resolved_options(), request.outputs()
-        self._device = best_device()
-        self.step = 0
+        saved = State.read(state) if state else None
+        self._clock = Clock([request.budget, *more], saved.position if saved else Position())
+        self._request, self._more, self._observer = request, more, observer
+        self._outputs, self._device = request.outputs(), best_device()
+        self._pictures = pictures = Pictures(sources, request, scratch)
+        self._reviewer = Reviewer(pictures, backbones, self._device)
         self.losses: dict[str, float] = {}
 
         torch.manual_seed(request.seed)
+        if any(pictures.held_out.values()):
+            backbones.locate(DINOV2)  # Now, rather than at the first review.
+        options = saved.plan.options if saved else request.resolved_options()
+        patches = Patches(backbones, self._device) if needs_patches(options) else None
+        self._state = saved or State(
+            *survey(request, pictures, patches, init.spec if init else None), self._clock.position
+        )
+        plan, parts = self._state.plan, self._state.parts
+        finder = RegionFinder(patches, parts) if patches and parts else None
+        self._data = TrainingData(pictures, plan.options, request.seed, self._device, finder)
         trainer = pkgutil.resolve_name(METHODS[request.method].trainer)
-        self.method: Method = trainer(request, init, self._device)
-        self._data = TrainingData(sources, request, scratch, self._device)
-        self._find_regions()
-        if state:
-            self._restore(state)
+        self.method: Method = trainer(plan, init, backbones, self._device)
+        if saved:
+            self.method.load_full_state(saved.method)
         else:
             self.method.prepare(self._data, self._sample_batches())
+            self._state.credits = list(dict.fromkeys([*request.credits, *self.method.credits]))
+            self._state.recovery.mark(self.method, 0)
 
     @property
-    def seconds(self) -> float:
-        return time.monotonic() - self._started
+    def step(self) -> int:
+        return self._clock.position.step
 
     def train(self) -> dict[str, SavedModel] | None:
         """Spend the budget and return the models by name, or checkpoint and stop if asked to."""
         self._observer.plan(self._resolved(), self._device.type)
-        recent: dict[str, list[float]] = defaultdict(list)
-        reported, previewed, saved = -math.inf, 0.0, self.seconds
-        # One step always runs, even if preparation took the whole budget.
-        while not self.step or self._spent() < 1:
+        position = self._clock.position
+        if position.delivered > position.round:
+            self._clock.next_round()
+        while True:
+            if not self._train_round():
+                return None
+            if not self._clock.next_round():
+                break
+        position.delivered = position.round + 1
+        return {name: self._snapshot(name, self._state.best.get(name)) for name in self._outputs}
+
+    def metrics(self) -> dict[str, Any]:
+        recovery = self._state.recovery
+        return {
+            "steps": self.step,
+            "seconds": round(self._clock.seconds, 1),
+            "losses": self.losses,
+            "held_out": {n: {"step": b.step, **b.scores} for n, b in self._state.best.items()},
+            "skipped_steps": recovery.skipped,
+            "rollbacks": recovery.rollbacks,
+        }
+
+    def state(self) -> bytes:
+        self._state.method = self.method.full_state()
+        self._state.position.seconds = self._clock.seconds
+        return self._state.dump()
+
+    def _train_round(self) -> bool:
+        """False if it was stopped."""
+        clock, recent = self._clock, defaultdict[str, list[float]](list)
+        reported, previewed, saved = -math.inf, 0.0, clock.seconds
+        while not clock.round_over():
             if self._observer.should_stop():
                 self._checkpoint()
-                return None
+                return False
+            if clock.seconds - saved >= self._observer.checkpoint_every_s:
+                self._checkpoint()
+                saved = clock.seconds
             for name, value in self._train_step().items():
                 recent[name].append(value)
-            if self.seconds - reported >= REPORT_EVERY_S:
+            if clock.seconds - reported >= REPORT_EVERY_S:
                 self._report(recent)
-                reported = self.seconds
+                reported = clock.seconds
             # Often at first, when the pictures change fastest.
-            if self.seconds - previewed >= min(previewed + REPORT_EVERY_S, PREVIEW_EVERY_S):
+            if clock.seconds - previewed >= min(previewed + REPORT_EVERY_S, PREVIEW_EVERY_S):
                 self._preview()
-                previewed = self.seconds
-            if self.seconds - saved >= self._observer.checkpoint_every_s:
-                self._checkpoint()
-                saved = self.seconds
+                previewed = clock.seconds
+            if self._review_due():
+                self._review()
         if recent:
             self._report(recent)
+        self._review()
+        self._state.reviewed_spent = 0  # for the next round
         self._preview()
-        return {name: self._snapshot(source) for name, source in self._outputs.items()}
+        return True
 
     def _train_step(self) -> dict[str, float]:
-        factor = rate_factor(self._options, self.step, self._spent())
+        clock, recovery, spent = self._clock, self._state.recovery, self._clock.spent()
+        # The floor lets the one step of a job whose preparation took its whole budget count.
+        factor = recovery.rate * max(1e-3, rate_factor(self._data.options, clock.steps, spent))
         for optimiser in self.method.optimisers:
             for group in optimiser.param_groups:
                 group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
         # Seeded per step, so that no random state needs saving.
         torch.manual_seed(self._request.seed * 1_000_003 + self.step)
-        losses = self.method.step(self._data.batch(self.step), self.step)
-        self.step += 1
-        if broken := [name for name, value in losses.items() if not math.isfinite(value)]:
-            raise ZorseError(
-                f"Training diverged at step {self.step}: the {broken[0]} loss is not finite. "
-                "Lower options.learning_rate."
-            )
-        return losses
+        batch = self._data.batch(self.step)
+        losses = self.method.step(batch, self.step, 1 if clock.position.round else spent)
+        clock.position.step += 1
+        if cause := recovery.watch(losses):
+            self._roll_back(cause)
+        elif losses is None:
+            self._warn_once("skipped", "A step was skipped because its losses were not finite.")
+        return losses or {}
 
-    def _spent(self) -> float:
-        return self._request.budget.spent(self.step, self.seconds)
+    def _roll_back(self, cause: str) -> None:
+        message = self._state.recovery.roll_back(self.method, self.step, cause)
+        self._observer.warning(self.step, "rollback", message)
+
+    def _ensure_finite(self) -> None:
+        if not self.method.is_finite():
+            self._roll_back("its weights are not finite")
+
+    def _review_due(self) -> bool:
+        steps = self.step - self._state.reviewed_step
+        spent = self._clock.spent()
+        share = spent - self._state.reviewed_spent
+        due = steps >= REVIEW_STEPS[1] or (steps >= REVIEW_STEPS[0] and share >= REVIEW_EVERY_SHARE)
+        return due and spent < 1 - REVIEW_EVERY_SHARE / 4  # The round ends with one anyway.
+
+    def _review(self) -> None:
+        state, spent, started = self._state, self._clock.spent(), self._clock.seconds
+        state.reviewed_step, state.reviewed_spent = self.step, spent
+        self._ensure_finite()
+        fallen = False
+        for name, source in self._outputs.items():
+            generator = self.method.served(source)
+            scores, faults = self._reviewer.review(generator, source)
+            if scores:
+                best = state.best.setdefault(name, Best())
+                weights = snapshots.frozen(generator).state_dict()
+                count = len(self._pictures.held_out[source])
+                chosen = best.consider(self.step, scores, weights, count)
+                self._observer.scores(self.step, name, scores, chosen)
+                fallen |= best.far_above(scores)
+            for fault in faults if spent >= WARN_FROM_SHARE else []:
+                self._warn_once(fault, f"{name}: {WARNINGS[fault]}")
+        if fallen and spent < 1 and state.recovery.may_roll_back():
+            self._roll_back("its held-out scores fell by half")
+        elif not (fallen or state.recovery.skipped_in_a_row):
+            state.recovery.mark(self.method, self.step)
+        self._clock.reserved_s = self._clock.seconds - started
+
+    def _warn_once(self, code: str, message: str) -> None:
+        if message not in self._state.warned:
+            self._state.warned.append(message)
+            self._observer.warning(self.step, code, message)
 
     def _sample_batches(self) -> int:
         """How much data preparation looks at. A short job cannot afford the full amount."""
         budget = self._request.budget
-        return int(min(48, max(6, budget.steps or 24 * (budget.minutes or 0))))
-
-    def _find_regions(self) -> None:
-        if self._options.changes == "everything":
-            return
-        domains: tuple[Domain, ...] = ("A", "B")
-        samples = {domain: self._data.sample(domain, SAMPLE_PICTURES) for domain in domains}
-        finder = RegionFinder(samples, self._device)
-        if self._options.changes == "object" or finder.found_object:
-            self._data.finder = finder
+        pictures = min(96, max(12, 2 * (budget.steps or 24 * (budget.minutes or 0))))
+        return math.ceil(pictures / self._data.options.batch_size)
 
     def _resolved(self) -> dict[str, Any]:
-        changes = "object" if self._data.finder else "everything"
-        options = self._options.model_dump(mode="json") | {"changes": changes}
+        options = self._data.options.model_dump(mode="json")
         return self._request.model_dump(mode="json", exclude_none=True) | {"options": options}
 
     def _report(self, recent: dict[str, list[float]]) -> None:
         self.losses = {name: round(fmean(values), 5) for name, values in recent.items()}
         recent.clear()
-        self._observer.progress(self.step, self._spent(), self.losses)
-
-    def _examples(self, source: Domain) -> tuple[list[Pixels], list[Pixels]]:
-        """The same few training pictures each time, before and after."""
-        pictures = self._data.sample(source, PREVIEW_PICTURES)
-        before = [snapshots.centre_square(picture, self._request.size) for picture in pictures]
-        return before, snapshots.translate_all(self.method.served(source), before, self._device)
+        self._observer.progress(self.step, self._clock.progress(), self.losses)
 
     def _preview(self) -> None:
-        examples = self._examples(self._outputs[self._request.name])
+        self._ensure_finite()
+        source = self._outputs[self._request.name]
+        examples = self._reviewer.examples(self.method.served(source), source)
         self._observer.preview(self.step, snapshots.preview(*examples))
 
-    def _snapshot(self, source: Domain) -> SavedModel:
-        request, generator = self._request, self.method.served(source)
-        scale = request.scale
-        if scale == "auto":
-            scale = "fit" if self._data.finder else snapshots.choose_scale(*self._examples(source))
+    def _snapshot(self, name: str, best: Best | None = None) -> SavedModel:
+        request, source = self._request, self._outputs[name]
+        generator = snapshots.frozen(self.method.served(source))
+        if best:
+            generator.load_state_dict(best.weights)
+        scale, kind = request.scale, self._data.options.changes
+        if scale == "auto" and kind and kind != "auto":
+            scale = _SCALES[kind]
+        elif scale == "auto":
+            scale = snapshots.choose_scale(*self._reviewer.examples(generator, source))
         card = Card(
             architecture=generator.spec,
             source=source,
@@ -179,33 +257,17 @@ class Run:
             size=request.size,
             training=Training(
                 request=self._resolved(),
+                command=training_command(request, self._more),
                 steps=self.step,
-                seconds=round(self.seconds, 1),
+                best_step=best.step if best else None,
+                seconds=round(self._clock.seconds, 1),
                 device=self._device.type,
             ),
-            credits=list(dict.fromkeys([*request.credits, *self.method.credits])),
+            scores=best.scores if best else {},
+            credits=self._state.credits,
         )
         return SavedModel(card, dump_model(generator, card))
 
     def _checkpoint(self) -> None:
-        model = self._snapshot(self._outputs[self._request.name])
-        state = {
-            "format_version": STATE_VERSION,
-            "step": self.step,
-            "seconds": self.seconds,
-            "method": self.method.state_dict(),
-            "optimisers": [optimiser.state_dict() for optimiser in self.method.optimisers],
-        }
-        buffer = io.BytesIO()
-        torch.save(state, buffer)
-        self._observer.checkpoint(self.step, model, buffer.getvalue())
-
-    def _restore(self, path: Path) -> None:
-        state = torch.load(path, map_location="cpu", weights_only=True)
-        if state["format_version"] != STATE_VERSION:
-            raise Invalid("The checkpoint comes from a newer Zorse. Upgrade to resume this job.")
-        self.method.load_state_dict(state["method"])
-        for optimiser, saved in zip(self.method.optimisers, state["optimisers"], strict=True):
-            optimiser.load_state_dict(saved)
-        self.step = state["step"]
-        self._started = time.monotonic() - state["seconds"]
+        self._ensure_finite()
+        self._observer.checkpoint(self.step, self._snapshot(self._request.name), self.state())

@@ -13,62 +13,70 @@ from torch.nn import functional as F
 
 from models.imaging.codec import Pixels
 from models.imaging.resize import resize, with_short_side
+from models.networks.backbones import DINOV2_PATCH_PX, Backbones
 from models.networks.base import to_batch
+from models.networks.encoder import imagenet_colours
+from models.networks.precision import fast_dtype
 from models.spec.base import Domain
 from models.spec.requests import other
-from models.training.backbones import imagenet_colours, pretrained_region_finder
-from models.training.precision import autocast
+from models.training.outline import outline
 
-PATCH_PX = 14
 GRID = 20  # patches along the short side
 REFINE_PX = 256
-SAMPLE_PICTURES = 48  # per domain; with 12 the verdict still depends on the draw
+Parts = dict[Domain, Tensor]  # the mean features of each domain's background and object
+
+
+class Patches:
+    def __init__(self, backbones: Backbones, device: torch.device) -> None:
+        self.device, self._dtype = device, fast_dtype(device)
+        self._network = backbones.dinov2(GRID).to(device, self._dtype)
+        self._colours = imagenet_colours().to(device)
+
+    @torch.no_grad()
+    def __call__(self, pixels: Pixels) -> Tensor:
+        """Unit-length features, rows x columns x channels."""
+        rows, columns = (min(n, 2 * GRID) for n in with_short_side(pixels.shape[:2], GRID))
+        small = resize(pixels, (rows * DINOV2_PATCH_PX, columns * DINOV2_PATCH_PX))
+        batch = self._colours(to_batch(small[None], self.device))
+        tokens = self._network.forward_features(batch.to(self._dtype))
+        return F.normalize(tokens[0, 1:].float(), dim=1).view(rows, columns, -1)
+
+
+def split_domains(grids: Mapping[Domain, Sequence[Tensor]]) -> tuple[Parts, bool]:
+    """Each domain's two parts, and whether what differs between the domains is an object."""
+    patches = {d: torch.cat([grid.flatten(0, 1) for grid in grids[d]]) for d in grids}
+    parts: Parts = {}
+    enclosed = True
+    for domain, own in patches.items():
+        side = _split(own, own.mean(0) - patches[other(domain)].mean(0))
+        border = torch.cat([_border(grid) for grid in grids[domain]])
+        # The background is the side that the pictures' borders belong to.
+        if side[border].float().mean() > side[~border].float().mean():
+            side = ~side
+        enclosed &= bool(2 * side[border].float().mean() < side[~border].float().mean())
+        parts[domain] = torch.stack([own[~side].mean(0), own[side].mean(0)]).nan_to_num()
+    backgrounds_apart, objects_apart = (parts["A"] - parts["B"]).norm(dim=1)
+    return parts, enclosed and bool(objects_apart > backgrounds_apart)
 
 
 class RegionFinder:
-    def __init__(self, samples: Mapping[Domain, Sequence[Pixels]], device: torch.device) -> None:
-        self._device = device
-        self._network = pretrained_region_finder().to(device)
-        self._colours = imagenet_colours().to(device)
-        grids = {domain: [self._patches(p) for p in samples[domain]] for domain in samples}
-        patches = {d: torch.cat([grid.flatten(0, 1) for grid in grids[d]]) for d in grids}
-        self._object: dict[Domain, Tensor] = {}
-        self._background: dict[Domain, Tensor] = {}
-        enclosed = True
-        for domain, own in patches.items():
-            side = _split(own, own.mean(0) - patches[other(domain)].mean(0))
-            border = torch.cat([_border(grid) for grid in grids[domain]])
-            # The background is the side that the pictures' borders belong to.
-            if side[border].float().mean() > side[~border].float().mean():
-                side = ~side
-            enclosed &= bool(2 * side[border].float().mean() < side[~border].float().mean())
-            self._object[domain] = own[side].mean(0).nan_to_num()
-            self._background[domain] = own[~side].mean(0).nan_to_num()
-        objects_apart = torch.dist(self._object["A"], self._object["B"])
-        backgrounds_apart = torch.dist(self._background["A"], self._background["B"])
-        self.found_object = enclosed and bool(objects_apart > backgrounds_apart)
+    def __init__(self, patches: Patches, parts: Parts) -> None:
+        self._patches, self._parts = patches, parts
 
-    @torch.no_grad()
-    def find(self, domain: Domain, pixels: Pixels) -> Pixels:
-        """How surely each pixel is the object, from 0 to 255."""
-        axis = self._object[domain] - self._background[domain]
-        score = (self._patches(pixels) - self._background[domain]) @ axis / (axis @ axis + 1e-8)
+    def __call__(self, domain: Domain, pixels: Pixels) -> Pixels:
+        """Two planes from 0 to 255: the object, and other things that stand out as it does."""
+        background, thing = self._parts[domain].to(self._patches.device)
+        patches, axis = self._patches(pixels), thing - background
+        standing_out = ((patches - background) @ axis / (axis @ axis + 1e-8)).clamp(0, 1)
+        # A rider is no more background than the horse, but resembles a horse far less.
+        alike = ((patches @ thing / (thing @ thing + 1e-8) - 0.55) / 0.25).clamp(0, 1)
         shape = pixels.shape[:2]
         small = resize(pixels, with_short_side(shape, min(REFINE_PX, *shape)))
-        score = F.interpolate(score[None, None], small.shape[:2], mode="bicubic").clamp(0, 1)
-        score = _follow_edges(score, to_batch(small[None], self._device).contiguous())
-        # Above one half, because a patch that merely touches the object already resembles it.
-        region = torch.sigmoid(30 * (score[0, 0] - 0.62))
-        return resize((region * 255).round().byte().cpu().numpy(), shape)
-
-    @torch.no_grad()
-    def _patches(self, pixels: Pixels) -> Tensor:
-        """Unit-length features, rows x columns x channels."""
-        rows, columns = (min(n, 2 * GRID) for n in with_short_side(pixels.shape[:2], GRID))
-        batch = to_batch(resize(pixels, (rows * PATCH_PX, columns * PATCH_PX))[None], self._device)
-        with autocast(self._device):
-            tokens = self._network.forward_features(self._colours(batch))
-        return F.normalize(tokens[0, 1:].float(), dim=1).view(rows, columns, -1)
+        scores = torch.stack([standing_out * alike, standing_out * (1 - alike)])[:, None]
+        score, others = F.interpolate(scores, small.shape[:2], mode="bicubic").clamp(0, 1).split(1)
+        region = outline(score, to_batch(small[None], self._patches.device).contiguous())
+        planes = (torch.cat([region, others])[:, 0] * 255).round().byte().cpu().numpy()
+        return np.stack([resize(plane, shape) for plane in planes])
 
 
 def _split(patches: Tensor, direction: Tensor) -> Tensor:
@@ -85,27 +93,3 @@ def _border(grid: Tensor) -> Tensor:
     border = torch.ones(grid.shape[:2], dtype=torch.bool, device=grid.device)
     border[1:-1, 1:-1] = False
     return border.flatten()
-
-
-def _follow_edges(score: Tensor, picture: Tensor) -> Tensor:
-    """Average scores among nearby pixels of like colour, which pulls them to the silhouette."""
-    reach, (height, width) = 12, picture.shape[2:]
-    offsets = [
-        (reach + dy * step, reach + dx * step)
-        for step in (1, 3, 6, reach)
-        for dy, dx in np.array(list(np.ndindex(3, 3))) - 1
-        if dy or dx
-    ]
-
-    def neighbours(plane: Tensor) -> list[Tensor]:
-        padded = F.pad(plane, (reach,) * 4, "replicate")
-        return [padded[..., y : y + height, x : x + width] for y, x in offsets]
-
-    distance = torch.stack([(n - picture).square().mean(1, True) for n in neighbours(picture)])
-    weights = torch.softmax(-distance / (0.1 * distance.mean(0) + 1e-4), dim=0)
-    for _ in range(5):
-        total = torch.zeros_like(score)
-        for weight, neighbour in zip(weights, neighbours(score), strict=True):
-            total.addcmul_(weight, neighbour)
-        score = total
-    return score

@@ -1,28 +1,44 @@
-"""Look at a generator in training: its previews, and the `scale` that suits it."""
+"""A generator in training as a model that serves, and pictures of what it does."""
 
 from collections.abc import Sequence
+from copy import deepcopy
+from dataclasses import dataclass
 
 import numpy as np
-import torch
 from numpy.typing import NDArray
 
 from models.imaging.codec import Picture, Pixels, encode
 from models.imaging.resize import resize
-from models.inference.scaling import translate_pixels
+from models.inference.translator import Translator
 from models.networks.base import Generator
+from models.networks.painter import Painter
 from models.spec.base import Scale
+from models.spec.card import Card
+from models.spec.requests import Serving
+from models.training.health import correlation
 
 
-def centre_square(pixels: Pixels, side: int) -> Pixels:
-    side = min(side, *pixels.shape[:2])
-    top, left = (pixels.shape[0] - side) // 2, (pixels.shape[1] - side) // 2
-    return pixels[top : top + side, left : left + side]
+@dataclass(frozen=True)
+class SavedModel:
+    card: Card
+    content: bytes
 
 
-def translate_all(
-    generator: Generator, pictures: Sequence[Pixels], device: torch.device
-) -> list[Pixels]:
-    return [translate_pixels(generator, p, device, "native", len(p)) for p in pictures]
+def frozen(generator: Generator) -> Generator:
+    """A copy, as it will be stored."""
+    copy = deepcopy(generator).eval().requires_grad_(False)
+    if isinstance(copy, Painter):  # Half precision halves its file, and costs under a level.
+        for weight in copy.parameters():
+            weight.copy_(weight.half())
+    return copy
+
+
+def translate_all(generator: Generator, pictures: Sequence[Pixels]) -> list[Pixels]:
+    """Through the code that serves. The pictures are at the working size, where scales agree."""
+    translator = Translator(
+        frozen(generator), Card(architecture=generator.spec, scale="native", size=16)
+    )
+    return [translator.translate_pixels(picture, Serving()) for picture in pictures]
 
 
 def preview(before: Sequence[Pixels], after: Sequence[Pixels]) -> bytes:
@@ -36,7 +52,7 @@ def choose_scale(before: Sequence[Pixels], after: Sequence[Pixels]) -> Scale:
     """`fit` keeps a large picture's fine detail, which is right only if the generator does too."""
     old, new = (np.concatenate([_fine_detail(p).ravel() for p in row]) for row in (before, after))
     # A correlation, so that dimming the light does not count as losing detail.
-    return "fit" if old @ new >= 0.3 * np.linalg.norm(old) * np.linalg.norm(new) else "resize"
+    return "fit" if correlation(old, new) >= 0.3 else "resize"
 
 
 def _fine_detail(pixels: Pixels) -> NDArray[np.float32]:

@@ -1,6 +1,6 @@
 import pytest
 
-from tests.samples import opened, saved, scene
+from tests.samples import TINY_OPTIONS, dataset_files, opened, saved, scene
 from tests.servers import assert_problem, until
 
 PICTURE = saved(scene(50, 40))
@@ -17,9 +17,9 @@ def test_the_default_job_ends_in_a_model_that_serves(zorse):
 
     events = list(zorse.events(job["id"]))
     last = {kind: data for _, kind, data in events}
-    assert last["plan"]["request"]["options"]["changes"] in ("object", "everything")
+    assert last["plan"]["request"]["options"]["changes"] in ("object", "look", "redrawn")
     assert (last["progress"]["step"], last["progress"]["progress"]) == (3, 1)
-    assert {"statistics", "adversarial", "mask"} <= last["progress"]["losses"].keys()
+    assert {"statistics", "feature_adversarial", "mask"} <= last["progress"]["losses"].keys()
     assert opened(zorse.client.get(last["preview"]["url"]).content).size == (4 * 64, 2 * 64)
     assert last["status"]["status"] == "succeeded"
     assert list(zorse.events(job["id"], after=events[1][0])) == events[2:]
@@ -72,6 +72,38 @@ def test_cancel_resume_and_delete(zorse):
     assert zorse.translate(PICTURE, model="kept").status_code == 200
 
 
+def test_more_budget_moves_the_name_and_keeps_the_old_model(zorse):
+    job_id = zorse.submit("grown", 2).json()["id"]
+    resume = f"/jobs/{job_id}/resume"
+    zorse.finished(job_id)
+    first = zorse.client.get("/models/grown/export").content
+    assert_problem(zorse.client.post(resume), 409, "Give it a budget")
+
+    job = zorse.client.post(resume, json={"budget": {"steps": 3}}).json()
+    assert (job["status"], job["result"], job["more_budget"][0]["steps"]) == ("queued", None, 3)
+    assert zorse.translate(PICTURE, model="grown").status_code == 200
+    assert_problem(zorse.client.delete("/models/grown"), 409, "in use")
+    assert zorse.finished(job_id)["result"]["metrics"]["steps"] == 5
+    assert zorse.client.delete(f"/jobs/{job_id}").status_code == 204
+    assert zorse.client.get("/models/grown").json()["training"]["steps"] == 5
+    assert zorse.client.get("/models/grown@2/export").content == first
+
+
+def test_pairs_are_needed_at_submission_and_strays_are_reported(zorse):
+    files = dataset_files()
+    apart = {name.replace("B/", "B/x"): content for name, content in files.items()}
+    assert zorse.add_dataset("apart", apart).json()["report"]["same_named"]["train"] == 0
+    options = TINY_OPTIONS | {"paired": 1}
+    assert_problem(zorse.submit("p", 1, dataset="apart", options=options), 422, "needs pairs")
+    assert_problem(zorse.add_dataset("untrue", apart, paired=True), 422, "said to be paired")
+
+    files["trainB/0.jpg"] = files.pop("trainB/0.png")
+    zorse.add_dataset("strays", files | {"trainA/alone.png": PICTURE})
+    job_id = zorse.submit("p", 1, dataset="strays", options=options).json()["id"]
+    assert "1 of the pictures" in zorse.wait_for(job_id, "warning")[1]["message"]
+    assert "paired" in zorse.finished(job_id)["result"]["metrics"]["losses"]
+
+
 def test_cyclegan_registers_both_directions(zorse):
     job = zorse.finished(zorse.submit("pair", 2, method="cyclegan", direction="BtoA").json()["id"])
     assert job["result"]["models"] == ["pair", "pair-reverse"]
@@ -93,6 +125,8 @@ def test_cyclegan_registers_both_directions(zorse):
         ({"options": {"mask": 1}}, 422, "fast recipe"),
         ({"budget": {"steps": 1, "minutes": 1}}, 422, "either minutes or steps"),
         ({"init": "horse2zebra"}, 422, "painter"),
+        ({"kind": "bake"}, 422, "Unknown kind 'bake'"),
+        ({"options": {"backbones": ["../secret"]}}, 422, "options.backbones"),
         ({"name": "horse2zebra"}, 409, "exists"),
     ],
 )

@@ -18,7 +18,7 @@ def test_a_job_outlives_its_worker(zorse, kill):
 
     events, warned = zorse.events(job_id), False
     for _, kind, data in events:
-        warned |= kind == "warning"
+        warned |= kind == "warning" and data["code"] == "crash"
         if kind == "status" and data["attempt"] == 2:
             break
     step = next(data["step"] for _, kind, data in events if kind == "progress")

@@ -24,7 +24,7 @@ def imported(tmp_path):
         (tmp_path / "upload").write_bytes(content)
         model = dump_model(*import_model(tmp_path / "upload", ImportRequest()))
         (tmp_path / "model").write_bytes(model)
-        return Translator(tmp_path / "model")
+        return Translator.load(tmp_path / "model")
 
     return load
 

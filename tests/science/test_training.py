@@ -1,5 +1,4 @@
 import zipfile
-from collections import defaultdict
 
 import numpy as np
 import pytest
@@ -7,79 +6,56 @@ import torch
 from safetensors.torch import load
 
 from models import pretrained
-from models.errors import ZorseError
-from models.imaging.codec import Picture
-from models.inference.translator import Translator
+from models.networks import build_generator
+from models.networks.backbones import Backbones
 from models.networks.model_file import load_model
+from models.spec.architecture import DigitSpec, ResNetSpec, UNetSpec
 from models.spec.methods import METHODS
-from models.spec.options import TranslationOptions
-from models.spec.requests import TrainRequest, TranslateRequest
-from models.training.loop import Run, rate_factor
-from models.training.regions import RegionFinder
-from tests.samples import TINY_OPTIONS, opened, public_data, scene
+from models.spec.requests import TrainRequest
+from models.training.outline import outline
+from models.training.pictures import Pictures
+from models.training.plan import survey
+from models.training.regions import Patches, RegionFinder
+from tests.samples import TINY_OPTIONS, levels_apart, opened, public_data, scene
+from tests.science.runs import Recorder, discs, drawing, readers, served, start
 
-CPU = torch.device("cpu")
-
-
-class Recorder:
-    checkpoint_every_s = 1e9
-
-    def __init__(self, stop_after=None):
-        self.stop_after, self.asked, self.seen = stop_after, 0, defaultdict(list)
-
-    def should_stop(self):
-        self.asked += 1
-        return self.asked - 1 == self.stop_after
-
-    def __getattr__(self, name):
-        return lambda *news: self.seen[name].append(news)
-
-
-def discs(shade=1.0, seed=0):
-    pictures = [np.array(scene(70, 50, seed + number)) * shade for number in range(3)]
-    return [lambda picture=picture: picture.clip(0, 255).astype(np.uint8) for picture in pictures]
-
-
-def start(folder, recorder=None, init=None, state=None, shade=0.3, **fields):
-    request = TrainRequest(**{"dataset": "d", "name": "m", "size": 32} | fields)
-    sources = {"A": discs(), "B": discs(shade, seed=10)}
-    return Run(request, sources, folder, recorder or Recorder(), init, state)
-
-
-def served(folder, model, pixels):
-    (folder / "model").write_bytes(model.content)
-    return Translator(folder / "model").translate(Picture(pixels), TranslateRequest()).pixels
-
-
+KINDS = [{"changes": "object"}, {"changes": "look"}, {"changes": "redrawn", "drawing": "B"}]
 EVERY_METHOD = [
-    (method, recipe, transform)
+    (method, recipe, options)
     for method, entry in METHODS.items()
     for recipe in entry.presets
-    for transform in (("rot", "vf") if method == "gcgan" else ("rot",))
+    for options in (KINDS if recipe == "fast" else [TINY_OPTIONS | {"replay": 2}])
 ]
+EVERY_METHOD += [
+    ("gcgan", "paper", TINY_OPTIONS | {"transform": "vf"}),
+    ("auto", "fast", {"changes": "redrawn", "drawing": "neither", "both_directions": True}),
+    ("cyclegan", "fast", KINDS[2] | {"geometry": 1, "paired": 1, "adversarial": 1}),
+]
+NAMING_TERMS = {"cyclegan": "cycle", "gcgan": "geometry", "pix2pix": "paired", "auto": "statistics"}
 
 
-@pytest.mark.parametrize(("method", "recipe", "transform"), EVERY_METHOD)
-def test_trains_resumes_exactly_and_serves(tmp_path, method, recipe, transform):
-    options = {"transform": transform} | (TINY_OPTIONS | {"replay": 2} if recipe == "paper" else {})
-    fields = {"method": method, "recipe": recipe, "options": options, "budget": {"steps": 6}}
+@pytest.mark.parametrize(("method", "recipe", "options"), EVERY_METHOD)
+def test_trains_resumes_exactly_and_serves(tmp_path, method, recipe, options):
+    fields = {"method": method, "recipe": recipe, "options": options, "budget": {"steps": 4}}
     run = start(tmp_path, **fields)
     trainable = {k: w.clone() for k, w in run.method.trained.named_parameters() if w.requires_grad}
     frozen = {k: w.clone() for k, w in run.method.named_parameters() if not w.requires_grad}
     unbroken = run.train()
-    assert {"cyclegan": "cycle", "gcgan": "geometry", "auto": "statistics"}[method] in run.losses
+    assert NAMING_TERMS[method] in run.losses
     for key, before in trainable.items():
         assert before.dim() == 1 or not torch.equal(run.method.trained.get_parameter(key), before)
     assert all(torch.equal(run.method.get_parameter(key), w) for key, w in frozen.items())
 
-    recorder = Recorder(stop_after=3)
+    recorder = Recorder(stop_after=2)
     assert start(tmp_path, recorder, **fields).train() is None
     ((step, _, state),) = recorder.seen["checkpoint"]
-    assert step == 3
-    (tmp_path / "state").write_bytes(state)
-    resumed = start(tmp_path, state=tmp_path / "state", **fields).train()
+    assert step == 2
+    resumed = start(tmp_path, state=state, **fields).train()
 
-    assert list(resumed) == ["m", "m-reverse"][: 1 + (method == "cyclegan")]
+    assert (
+        list(resumed)
+        == ["m", "m-reverse"][: 1 + (method == "cyclegan" or "both_directions" in options)]
+    )
     exact = {} if torch.cuda.is_available() else {"rtol": 0, "atol": 0}
     for name, model in resumed.items():
         torch.testing.assert_close(load(model.content), load(unbroken[name].content), **exact)
@@ -95,8 +71,9 @@ def test_the_paper_recipe_learns_to_darken(tmp_path):
 
 def test_the_fast_recipe_learns_a_texture(tmp_path):
     stripes = np.where(np.arange(70) // 3 % 2, 1.25, 0.5)[:, None]
-    options = {"changes": "everything", "crop": 48}
-    run = start(tmp_path, shade=stripes, size=50, options=options, budget={"steps": 500})
+    options = {"changes": "look", "structure": 0, "crop": 48}
+    sources = {"A": discs(), "B": discs(stripes, seed=10)}
+    run = start(tmp_path, sources=sources, size=50, options=options, budget={"steps": 300})
     pixels = np.array(scene(70, 50, seed=99))
     result = served(tmp_path, run.train()["m"], pixels).astype(float)
     down, across = (np.abs(np.diff(result, axis=axis)).mean() for axis in (0, 1))
@@ -104,7 +81,7 @@ def test_the_fast_recipe_learns_a_texture(tmp_path):
 
 
 def test_the_painter_starts_near_the_targets_colour(tmp_path):
-    run = start(tmp_path, budget={"steps": 1}, options={"changes": "everything"})
+    run = start(tmp_path, budget={"steps": 1}, options={"changes": "look"})
     result = served(tmp_path, run.train()["m"], discs()[0]())
     source, target = discs()[0]().mean(), discs(0.3, seed=10)[0]().mean()
     assert abs(result.mean() - target) < (source - target) / 3
@@ -121,49 +98,67 @@ def test_micro_batches_add_up_to_the_whole_batchs_gradient(tmp_path):
     assert (gradients(2) - whole).norm() < 1e-3 * whole.norm()
 
 
-def test_a_time_budget_ends_and_reports_everything_spent(tmp_path):
-    recorder = Recorder()
-    fields = {"method": "gcgan", "recipe": "paper", "options": TINY_OPTIONS}
-    run = start(tmp_path, recorder, budget={"minutes": 0.01}, **fields)
-    run.train()
-    assert run.seconds >= 0.6
-    assert recorder.seen["progress"][-1][:2] == (run.step, 1)
+def test_pairs_teach_a_drawing_with_its_exact_colours(tmp_path):
+    photos = [np.array(scene(64, 64, seed)) for seed in range(13)]
+    sources = {"A": readers(photos[1:]), "B": readers(map(drawing, photos[1:]))}
+    fields = {"method": "pix2pix", "size": 64, "options": {"changes": "redrawn"}}
+    model = start(tmp_path, sources=sources, budget={"steps": 120}, **fields).train()["m"]
+    assert (model.card.architecture.palette, model.card.scale) == (16, "resize")
+    wrong = levels_apart(served(tmp_path, model, photos[0]), drawing(photos[0])).max(2) > 2
+    assert wrong.mean() < 0.08
 
 
 def test_init_starts_from_the_models_weights(tmp_path):
     path = pretrained.FOLDER / "horse2zebra.safetensors"
-    run = start(tmp_path, init=load_model(path)[0], budget={"steps": 1})
+    fields = {"budget": {"steps": 1}, "options": {"changes": "look"}}
+    run = start(tmp_path, init=load_model(path)[0], **fields)
     expected = load_model(path)[0].state_dict()
     torch.testing.assert_close(run.method.served("A").cpu().state_dict(), expected)
 
 
-def test_divergence_fails_with_its_cause_and_saves_nothing(tmp_path):
-    recorder = Recorder()
-    run = start(tmp_path, recorder, method="gcgan", recipe="paper", options=TINY_OPTIONS)
-    run.method.served("A").head.bias.data[:] = torch.nan
-    with pytest.raises(ZorseError, match="diverged at step 1"):
-        run.train()
-    assert not recorder.seen["checkpoint"]
+@pytest.mark.parametrize(
+    "spec",
+    [
+        ResNetSpec(stem=4, down=(8, 8), blocks=[8], up=(8, 4), separable=True, antialias_up=True),
+        UNetSpec(widths=[4] * 6),
+        DigitSpec(width=4),
+    ],
+    ids=lambda spec: spec.family,
+)
+def test_any_imported_generator_trains_on_and_resumes_without_its_file(tmp_path, spec):
+    init, recorder = build_generator(spec), Recorder(stop_after=1)
+    before = init.head.weight.clone()
+    fields = {"budget": {"steps": 2}, "options": {"changes": "look"}}
+    start(tmp_path, recorder, init, **fields).train()
+    model = start(tmp_path, state=recorder.seen["checkpoint"][0][2], **fields).train()["m"]
+    assert model.card.architecture == spec
+    assert 0 < (load(model.content)["head.weight"] - before).abs().max() < 1e-3
 
 
-def test_the_rate_warms_up_holds_and_decays():
-    options = TranslationOptions(warmup_steps=9, decay_share=0.4)
-    factors = [rate_factor(options, step, step / 100) for step in (0, 9, 60, 80, 100)]
-    assert factors == pytest.approx([0.1, 1, 1, 0.5, 0])
+def test_an_outline_is_pulled_in_to_the_silhouette():
+    picture, score = torch.zeros(1, 3, 96, 96), torch.zeros(1, 1, 96, 96)
+    picture[..., 40:56, 36:60], score[..., 33:63, 29:67] = -0.8, 0.9
+    assert torch.equal(outline(score, picture) > 0.5, picture[:, :1] < 0)
 
 
 @pytest.mark.parametrize(
-    ("name", "has_object"), [("horse2zebra", True), ("maps", False), ("camvid", False)]
+    ("name", "kind", "drawing"),
+    [("horse2zebra", "object", "neither"), ("maps", "redrawn", "B"), ("camvid", "look", "neither")],
 )
-def test_an_object_is_found_only_where_one_differs(name, has_object):
-    samples = {}
+def test_the_kind_of_task_is_read_from_the_data(tmp_path, name, kind, drawing):
+    sources = {}
     with zipfile.ZipFile(public_data(f"{name}.zip")) as archive:
         for domain in "AB":
             names = [n for n in archive.namelist() if f"train{domain}/" in n and "." in n]
             chosen = names[:: len(names) // 24][:24]
-            samples[domain] = [np.array(opened(archive.read(n)).convert("RGB")) for n in chosen]
-    finder = RegionFinder(samples, CPU)
-    assert finder.found_object == has_object
-    if has_object:
-        regions = np.mean([finder.find("A", horse) for horse in samples["A"]], axis=0) / 255
+            sources[domain] = readers(opened(archive.read(n)).convert("RGB") for n in chosen)
+    request, patches = (
+        TrainRequest(dataset="d", name="m"),
+        Patches(Backbones(), torch.device("cpu")),
+    )
+    plan, parts = survey(request, Pictures(sources, request, tmp_path), patches, None)
+    assert (plan.options.changes, plan.options.drawing) == (kind, drawing)
+    if kind == "object":
+        find = RegionFinder(patches, parts)
+        regions = np.mean([find("A", read())[0] for read in sources["A"][::2]], axis=0) / 255
         assert regions[96:160, 96:160].mean() > 0.3 > 3 * regions[:16].mean()

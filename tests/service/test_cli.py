@@ -75,6 +75,17 @@ def test_train_interrupt_and_resume(zorse, tmp_path):
     card = json.loads(zorse("model", "show", "m").stdout)
     assert card["training"]["request"]["options"]["transform"] == "vf"
 
+    zorse("resume", "m", "--steps", "1")
+    assert f"m@{card['training']['steps']}\t" in zorse("model", "list").stdout
+
+
+def test_evaluate_a_checkpoint_file_on_a_folder_and_keep_neither(zorse, tmp_path):
+    weights = originals.pth(originals.resnet().state_dict())
+    written(dataset_files() | {"net.pth": weights}, tmp_path / "discs")
+    done = zorse("evaluate", "discs", "--model", "discs/net.pth", "--split", "train", "--paired")
+    assert json.loads(done.stdout)["counts"] == {"sources": 4, "targets": 4, "pairs": 4}
+    assert "evaluate-" not in zorse("dataset", "list").stdout + zorse("model", "list").stdout
+
 
 @pytest.mark.parametrize(
     ("arguments", "cause"),

@@ -6,16 +6,17 @@ from alembic.migration import MigrationContext
 
 from models.errors import Conflict, NotFound, ZorseError
 from models.spec.architecture import PainterSpec
-from models.spec.card import Card
-from models.spec.requests import TrainRequest
+from models.spec.card import Card, Training
+from models.spec.requests import Budget, TrainRequest
 from worker.jobs.supervisor import requeue_abandoned
 from worker.records.attempts import Attempt
 from worker.records.tables import metadata
 from worker.store import Store
 
 
-def card():
-    return Card(architecture=PainterSpec(), scale="fit", size=256)
+def card(steps=1):
+    training = Training(request={}, steps=steps, seconds=1, device="cpu")
+    return Card(architecture=PainterSpec(), scale="fit", size=256, training=training)
 
 
 def submit(store, name="m", **fields):
@@ -55,7 +56,7 @@ def test_a_stale_attempt_publishes_nothing(store):
     assert not stale.renew(60)
     stale.announce("progress", {}, 0.5)
     stale.checkpoint("m", 1, card(), b"weights", b"state")
-    stale.succeed({"m": (card(), b"weights")}, {})
+    stale.succeed({}, {"m": (card(), b"weights")}, b"state")
     stale.fail("late")
     stale.requeue("late")
     assert (store.jobs.get(job_id), store.jobs.news(job_id, 0)) == before
@@ -67,7 +68,7 @@ def test_a_canceled_job_keeps_its_checkpoint_but_registers_no_model(store):
     attempt = claim(store, job_id)
     store.jobs.cancel(job_id)
     attempt.checkpoint("m", 7, card(), b"weights", b"state")
-    attempt.succeed({"m": (card(), b"weights")}, {})
+    attempt.succeed({}, {"m": (card(), b"weights")}, b"state")
     assert store.models.get("m@7").name == "m@7"
     with pytest.raises(NotFound, match="not ready"):
         store.models.get("m")
@@ -103,6 +104,38 @@ def test_only_recent_checkpoints_are_kept_and_deleting_frees_everything(store):
     store.jobs.delete(job_id)
     assert stored_files(store) == []
     store.models.check_free("m")
+
+
+def finish(store, job_id, steps, name="m"):
+    claim(store, job_id).succeed({}, {name: (card(steps), b"weights")}, b"state")
+
+
+def test_earlier_models_go_only_with_their_own_name(store):
+    for name in ("m", "M"):
+        job_id = submit(store, name)
+        for steps in (1, 2):
+            finish(store, job_id, steps, name)
+            store.jobs.resume(job_id, Budget(steps=1))
+        finish(store, job_id, 3, name)
+        store.jobs.delete(job_id)
+    store.models.delete("M@1")
+    store.models.delete("m")
+    assert [m.name for m in store.models.page("", 99).data if not m.shipped] == ["M", "M@2"]
+    assert len(stored_files(store)) == 2
+
+
+def test_more_budget_takes_back_a_deleted_name_but_never_anothers(store):
+    job_id = submit(store)
+    finish(store, job_id, 1)
+    store.models.delete("m")
+    rival = submit(store)
+    with pytest.raises(Conflict, match="reserved"):
+        store.jobs.resume(job_id, Budget(steps=1))
+    assert store.jobs.get(job_id).status == "succeeded"
+    store.jobs.delete(store.jobs.cancel(rival).id)
+    store.jobs.resume(job_id, Budget(steps=1))
+    finish(store, job_id, 2)
+    assert store.models.get("m").training.steps == 2
 
 
 def test_a_job_reserves_all_of_its_names_or_none(store):

@@ -1,23 +1,20 @@
-"""The process of a train job: `python -m worker.jobs.train JOB ATTEMPT SCRATCH`."""
+"""The process of a train job."""
 
-import os
 import signal
-import sys
 import threading
 from pathlib import Path
 from typing import Any
 
-from models.inference.translator import Translator
+from models.networks.backbones import Backbones
 from models.networks.model_file import load_model
 from models.spec.requests import TrainRequest
-from models.training.data import Sources
-from models.training.loop import Run, SavedModel
+from models.training.loop import Run
+from models.training.pictures import Sources
+from models.training.snapshots import SavedModel
 from worker.datasets.archive import Archive
-from worker.failures import as_error
-from worker.processes import watch_parent
+from worker.jobs.process import run_attempt
 from worker.records.attempts import Attempt
 from worker.records.jobs import preview_key
-from worker.settings import Settings
 from worker.store import Store
 
 
@@ -43,39 +40,48 @@ class Publisher:
         self._files.write(preview_key(job_id, step), jpeg)
         self._attempt.announce("preview", {"step": step, "url": f"/jobs/{job_id}/previews/{step}"})
 
+    def scores(self, step: int, model: str, scores: dict[str, float], best: bool) -> None:
+        self._attempt.announce("scores", {"step": step, "model": model, **scores, "best": best})
+
+    def warning(self, step: int, code: str, message: str) -> None:
+        self._attempt.announce("warning", {"step": step, "code": code, "message": message})
+
     def checkpoint(self, step: int, model: SavedModel, state: bytes) -> None:
         self._attempt.checkpoint(self._name, step, model.card, model.content, state)
+
+
+def _sources(archive: Archive, paired: bool) -> Sources:
+    if not paired:
+        return {"A": archive.pictures("trainA"), "B": archive.pictures("trainB")}
+    first, second = zip(*archive.pairs("trainA", "trainB"), strict=True)
+    return {"A": first, "B": second}
 
 
 def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     job, files = store.jobs.get(attempt.job_id), store.files
     request = TrainRequest(**job.request)
     archive = Archive(files.local_path(job.inputs["dataset"]))
-    sources: Sources = {"A": archive.pictures("trainA"), "B": archive.pictures("trainB")}
-    init = load_model(files.local_path(job.inputs["init"]))[0] if request.init else None
+    sources = _sources(archive, request.uses_pairs())
     state = files.local_path(job.state_key) if job.state_key else None
+    # The state holds all that `init` gave, so that model may be gone by now.
+    init = (
+        load_model(files.local_path(job.inputs["init"]))[0] if request.init and not state else None
+    )
     stop = threading.Event()
+    publisher = Publisher(store, attempt, request.name, stop)
+    backbones = Backbones(store.settings.backbone_dir)
     scratch.mkdir(parents=True)
-    run = Run(request, sources, scratch, Publisher(store, attempt, request.name, stop), init, state)
+    run = Run(request, sources, scratch, publisher, backbones, init, state, job.more_budget)
+    stored = len(archive.pictures("trainA")) + len(archive.pictures("trainB"))
+    if unused := stored - sum(map(len, sources.values())):
+        message = f"No same-named partner, so not trained on: {unused:,} of the pictures."
+        publisher.warning(run.step, "unpaired", message)
     # Until here there is nothing to save, so the signal may simply end the process.
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     if models := run.train():
-        (scratch / "model").write_bytes(models[request.name].content)
-        Translator(scratch / "model").warm_up()
-        metrics = {"steps": run.step, "seconds": round(run.seconds, 1), "losses": run.losses}
-        attempt.succeed({name: (m.card, m.content) for name, m in models.items()}, metrics)
-
-
-def main(job_id: str, number: str, scratch: str) -> None:
-    watch_parent()
-    os.nice(10)  # Translations have someone waiting.
-    store = Store(Settings())
-    attempt = Attempt(store.engine, store.files, job_id, int(number))
-    try:
-        train(store, attempt, Path(scratch))
-    except Exception as error:
-        attempt.fail(str(as_error(error)))
+        made = {name: (model.card, model.content) for name, model in models.items()}
+        attempt.succeed(run.metrics(), made, run.state())
 
 
 if __name__ == "__main__":
-    main(*sys.argv[1:])
+    run_attempt(train)

@@ -9,4 +9,5 @@ from worker.settings import Settings
 
 def run(message: Message, settings: Settings, files: Files) -> Message:
     with files.create(message.fields["target"]) as target:
-        return Message(pack(source_path(message, files), target, settings).model_dump())
+        report = pack(source_path(message, files), target, settings, message.fields["paired"])
+    return Message(report.model_dump())

@@ -24,5 +24,5 @@ def run(message: Message, settings: Settings, files: Files) -> Message:
     resource.setrlimit(resource.RLIMIT_DATA, unlimited)
 
     files.write(message.fields["target"], dump_model(generator, card))
-    Translator(files.local_path(message.fields["target"])).warm_up()
+    Translator.load(files.local_path(message.fields["target"])).warm_up()
     return Message(card.model_dump(mode="json"))

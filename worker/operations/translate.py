@@ -13,7 +13,7 @@ from worker.settings import Settings
 
 @lru_cache(maxsize=4)
 def _translator(path: Path) -> Translator:
-    return Translator(path)  # A model file never changes, so its path can key the cache.
+    return Translator.load(path)  # A model file never changes, so its path can key the cache.
 
 
 def run(message: Message, settings: Settings, files: Files) -> Message:

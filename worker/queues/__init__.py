@@ -3,16 +3,17 @@
 from typing import Protocol
 
 from worker.operations.messages import Message, Operation
+from worker.records.types import Lane
 
 
 class Queue(Protocol):
     def call(self, operation: Operation, request: Message) -> Message:
         """Run short work and wait for its reply."""
 
-    def wake(self, job_id: str) -> None:
+    def wake(self, job_id: str, lane: Lane) -> None:
         """Ask a worker to look at a job. The message may be lost or doubled."""
 
-    def has_backlog(self) -> bool:
+    def has_backlog(self, lane: Lane) -> bool:
         """Whether earlier `wake` messages are still waiting for a free worker."""
 
     def check_ready(self) -> None:

@@ -5,7 +5,9 @@ from typing import Literal
 from celery import Celery
 from redis import Redis
 
-QueueName = Literal["translate", "jobs"]
+from worker.records.types import Lane
+
+QueueName = Literal["translate"] | Lane
 CALL_TASK, WAKE_TASK = "zorse.call", "zorse.wake"
 # Live translate workers keep renewing this key, so callers can fail at once when there are none.
 READY_KEY, READY_TTL_S = "zorse:ready", 5

@@ -15,6 +15,7 @@ from models.errors import Unavailable
 from models.spec.card import new_id
 from worker.operations.messages import TIMEOUTS_S, Message, Operation
 from worker.queues import broker
+from worker.records.types import Lane
 
 
 @contextlib.contextmanager
@@ -52,12 +53,12 @@ class CeleryQueue:
             self._redis.delete(key)
 
     @_reaching_redis()
-    def wake(self, job_id: str) -> None:
-        self._send(broker.WAKE_TASK, "jobs", job_id)
+    def wake(self, job_id: str, lane: Lane) -> None:
+        self._send(broker.WAKE_TASK, lane, job_id)
 
     @_reaching_redis()
-    def has_backlog(self) -> bool:
-        return bool(self._redis.llen(broker.queue_key("jobs")))
+    def has_backlog(self, lane: Lane) -> bool:
+        return bool(self._redis.llen(broker.queue_key(lane)))
 
     @_reaching_redis()
     def check_ready(self) -> None:

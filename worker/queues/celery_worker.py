@@ -1,8 +1,9 @@
-"""A Celery worker for one queue: `python -m worker.queues.celery_worker translate|jobs`."""
+"""A Celery worker for one queue: `python -m worker.queues.celery_worker translate|long|short`."""
 
 import os
 import sys
 import threading
+from typing import cast
 
 from celery import Celery, signals
 
@@ -60,7 +61,7 @@ def _serve_jobs(app: Celery, settings: Settings, shutdown: threading.Event) -> N
         run_job(store, job_id, shutdown)
 
     app.task(wake, name=broker.WAKE_TASK)
-    # A busy trainer must leave waiting jobs to other workers.
+    # A busy worker must leave waiting jobs to the others.
     app.conf.update(worker_concurrency=1, worker_disable_prefetch=True)
 
 
@@ -70,8 +71,8 @@ def main(queue: str) -> None:
     assert settings.redis_url
     app = broker.celery_app(settings.redis_url)
     signals.worker_shutting_down.connect(lambda **_: shutdown.set(), weak=False)
-    name: broker.QueueName = "jobs" if queue == "jobs" else "translate"
-    (_serve_jobs if name == "jobs" else _serve_calls)(app, settings, shutdown)
+    name = cast(broker.QueueName, queue)
+    (_serve_calls if name == "translate" else _serve_jobs)(app, settings, shutdown)
     # Threads, because the work itself runs in child processes, which prefork workers cannot manage.
     app.worker_main(
         ["--quiet", "worker", "--pool=threads", f"--queues={broker.queue_key(name)}",

@@ -8,6 +8,7 @@ from models.errors import Unavailable
 from worker.jobs.supervisor import run_job
 from worker.operations.messages import Message, Operation
 from worker.operations.runner import Runner
+from worker.records.types import LANES, Lane
 from worker.store import Store
 
 
@@ -15,18 +16,18 @@ class LocalQueue:
     def __init__(self, store: Store) -> None:
         self._store = store
         self._runner = Runner(store.settings)
-        self._trainer = ThreadPoolExecutor(max_workers=1)
-        self._latest: Future[None] | None = None
+        self._slots = {lane: ThreadPoolExecutor(max_workers=1) for lane in LANES.values()}
+        self._latest: dict[Lane, Future[None]] = {}
         self._shutdown = threading.Event()
 
     def call(self, operation: Operation, request: Message) -> Message:
         return self._runner.call(operation, request)
 
-    def wake(self, job_id: str) -> None:
-        self._latest = self._trainer.submit(self._run, job_id)
+    def wake(self, job_id: str, lane: Lane) -> None:
+        self._latest[lane] = self._slots[lane].submit(self._run, job_id)
 
-    def has_backlog(self) -> bool:
-        return self._latest is not None and not self._latest.done()
+    def has_backlog(self, lane: Lane) -> bool:
+        return lane in self._latest and not self._latest[lane].done()
 
     def check_ready(self) -> None:
         if not self._runner.ready():
@@ -36,7 +37,8 @@ class LocalQueue:
         """A running job saves a checkpoint and goes back to the queue."""
         self._shutdown.set()
         self._runner.close()
-        self._trainer.shutdown()
+        for slot in self._slots.values():
+            slot.shutdown()
 
     def _run(self, job_id: str) -> None:
         try:

@@ -5,14 +5,15 @@ from typing import Any, Self
 
 from sqlalchemy import ColumnElement, Connection, Engine, delete, func, insert, select, update
 
-from models.spec.card import Card
+from models.spec.card import Card, new_id
 from worker.files import Files
 from worker.records.jobs import add_event, move
-from worker.records.models import model_key
-from worker.records.tables import checkpoints, jobs, models
+from worker.records.models import model_key, point_name
+from worker.records.tables import checkpoints, jobs
 
 MAX_CRASHES = 3
 KEPT_CHECKPOINTS = 5
+Made = dict[str, tuple[Card, bytes]]  # models by name
 
 
 class Attempt:
@@ -66,17 +67,23 @@ class Attempt:
                 unused += self._add_checkpoint(connection, name, step, key, card)
         self._files.delete(*unused)
 
-    def succeed(self, made: dict[str, tuple[Card, bytes]], metrics: dict[str, Any]) -> None:
-        unused = [model_key(card.id) for card, _ in made.values()]
-        for key, (_, weights) in zip(unused, made.values(), strict=True):
-            self._files.write(key, weights)
-        result = {"models": list(made), "metrics": metrics}
+    def succeed(
+        self, metrics: dict[str, Any], made: Made | None = None, state: bytes | None = None
+    ) -> None:
+        """`state` is kept, so that the job can be given more budget."""
+        made = made or {}
+        contents = {model_key(card.id): weights for card, weights in made.values()}
+        state_key = f"jobs/{self.job_id}/{new_id()}.state" if state else None
+        if state_key and state:
+            contents[state_key] = state
+        for key, content in contents.items():
+            self._files.write(key, content)
+        unused, result = list(contents), {"models": list(made), "metrics": metrics}
         with self._engine.begin() as connection:
             if move(connection, self.job_id, self._running, "succeeded", progress=1, result=result):
                 for name, (card, _) in made.items():
-                    values = {"key": model_key(card.id), "card": card.model_dump(mode="json")}
-                    connection.execute(update(models).filter_by(name=name).values(values))
-                unused = self._replace_state(connection, None)
+                    point_name(connection, name, card)
+                unused = self._replace_state(connection, state_key)
         self._files.delete(*unused)
 
     def fail(self, error: str) -> None:
@@ -87,7 +94,7 @@ class Attempt:
         """Hand an unfinished job to the next attempt, unless it keeps crashing."""
         with self._engine.begin() as connection:
             if crash and _update(connection, self._running, crashes=jobs.c.crashes + 1):
-                add_event(connection, self.job_id, "warning", {"message": crash})
+                add_event(connection, self.job_id, "warning", {"code": "crash", "message": crash})
                 error = f"{crash} This happened {MAX_CRASHES} times with no checkpoint between."
                 move(connection, self.job_id, jobs.c.crashes >= MAX_CRASHES, "failed", error=error)
             move(connection, self.job_id, self._running, "queued", attempt=self.number + 1)

@@ -5,13 +5,13 @@ from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Engine, delete, insert, select, tuple_, update
 
-from models.errors import Conflict, NotFound
+from models.errors import Conflict, Invalid, NotFound
 from models.spec.card import new_id
-from models.spec.requests import TrainRequest
+from models.spec.requests import Budget, JobRequest, TrainRequest
 from worker.files import Files
 from worker.records.models import take_name
 from worker.records.tables import checkpoints, events, jobs, models
-from worker.records.types import ACTIVE, Checkpoint, Event, Job, Page, Status
+from worker.records.types import ACTIVE, LANES, Checkpoint, Event, Job, Lane, Page, Status
 from worker.records.usage import check_unused
 
 
@@ -42,13 +42,14 @@ class Jobs:
     def __init__(self, engine: Engine, files: Files) -> None:
         self._engine, self._files = engine, files
 
-    def submit(self, request: TrainRequest, inputs: dict[str, str]) -> Job:
+    def submit(self, request: JobRequest, inputs: dict[str, str]) -> Job:
         job_id = new_id()
         row = {
             "id": job_id,
             "kind": request.kind,
             "status": "queued",
             "request": request.model_dump(mode="json", exclude_none=True),
+            "more_budget": [],
             "inputs": inputs,
             "progress": 0,
             "attempt": 1,
@@ -85,8 +86,10 @@ class Jobs:
             rows = connection.execute(query).mappings()
             return Page[Job].of([Job.model_validate(row) for row in rows], limit)
 
-    def queued_ids(self) -> list[str]:
-        query = select(jobs.c.id).filter_by(status="queued").order_by(jobs.c.created_at)
+    def queued_ids(self, lane: Lane) -> list[str]:
+        kinds = [kind for kind in LANES if LANES[kind] == lane]
+        query = select(jobs.c.id).filter_by(status="queued").where(jobs.c.kind.in_(kinds))
+        query = query.order_by(jobs.c.created_at)
         with self._engine.connect() as connection:
             return list(connection.scalars(query))
 
@@ -105,9 +108,7 @@ class Jobs:
             rows = connection.execute(query)
             return [Checkpoint(step=row.step, model=f"{row.name}@{row.step}") for row in rows]
 
-    def result_key(self, job: Job) -> str:
-        if job.status != "succeeded":
-            raise Conflict(f"The job has no result: its status is '{job.status}'.")
+    def model_key(self, job: Job) -> str:
         query = select(models.c.key).filter_by(job_id=job.id, name=job.request["name"])
         with self._engine.connect() as connection:
             key: str | None = connection.scalar(query)
@@ -123,16 +124,33 @@ class Jobs:
             raise Conflict(f"Job {job_id} has already {job.status}, so it cannot be canceled.")
         return job
 
-    def resume(self, job_id: str) -> Job:
-        stopped = jobs.c.status.in_(("canceled", "failed"))
+    def resume(self, job_id: str, more: Budget | None = None) -> Job:
+        before = self.get(job_id)
+        if more and before.kind != "train":
+            raise Invalid("Only a train job takes a budget. Resume this one without.")
+        if before.status == "succeeded" and not more:
+            remedy = " Give it a budget to train further." if before.kind == "train" else ""
+            raise Conflict(f"The job has already succeeded.{remedy}")
+        values: dict[str, Any] = {"attempt": before.attempt + 1, "crashes": 0, "error": None}
+        if more:
+            values["more_budget"] = [
+                budget.model_dump(exclude_none=True) for budget in (*before.more_budget, more)
+            ]
+        if before.status == "succeeded":
+            values |= {"progress": 0, "result": None}
+        unchanged = (jobs.c.attempt == before.attempt) & (jobs.c.status == before.status)
         with self._engine.begin() as connection:
             job = move(
-                connection, job_id, stopped, "queued",
-                attempt=jobs.c.attempt + 1, crashes=0, error=None,
-            )  # fmt: skip
+                connection, job_id, unchanged & ~jobs.c.status.in_(ACTIVE), "queued", **values
+            )
+            if job and job.kind == "train":
+                # A finished model may have been deleted, which freed its name.
+                held = set(connection.scalars(select(models.c.name).filter_by(job_id=job_id)))
+                for name in TrainRequest(**job.request).outputs().keys() - held:
+                    take_name(connection, name, job_id=job_id)
         if job is None:
             status = self.get(job_id).status
-            raise Conflict(f"Only a canceled or failed job can resume; this one is '{status}'.")
+            raise Conflict(f"Only a job that has ended can resume; this one is '{status}'.")
         return job
 
     def delete(self, job_id: str) -> None:

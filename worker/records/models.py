@@ -4,7 +4,7 @@ import re
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Engine, RowMapping, delete, insert, select
+from sqlalchemy import Connection, Engine, RowMapping, delete, func, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
 from models import pretrained
@@ -51,16 +51,26 @@ def take_name(connection: Connection, name: str, **values: Any) -> None:
         raise Conflict(f"The name '{name}' was just taken. Choose another name.") from None
 
 
+def point_name(connection: Connection, name: str, card: Card) -> None:
+    """Give a job's name to its new model. The one that had it stays, as NAME@STEP."""
+    old = connection.execute(select(models).filter_by(name=name)).mappings().one()
+    if old["key"]:
+        kept = f"{name}@{old['card']['training']['steps']}"
+        connection.execute(insert(models).values({**old, "name": kept}))
+    values = {"key": model_key(card.id), "card": card.model_dump(mode="json")}
+    connection.execute(update(models).filter_by(name=name).values(values))
+
+
 class Models:
     def __init__(self, engine: Engine, files: Files) -> None:
         self._engine, self._files = engine, files
 
     def get(self, name: str) -> Model:
-        query = select(models).filter_by(name=name)
-        if at_step := re.fullmatch(r"(.+)@([0-9]{1,10})", name):
-            query = select(checkpoints).filter_by(name=at_step[1], step=int(at_step[2]))
         with self._engine.connect() as connection:
-            row = connection.execute(query).mappings().first()
+            row = connection.execute(select(models).filter_by(name=name)).mappings().first()
+            if not row and (at_step := re.fullmatch(r"(.+)@([0-9]{1,10})", name)):
+                query = select(checkpoints).filter_by(name=at_step[1], step=int(at_step[2]))
+                row = connection.execute(query).mappings().first()
         # A user's model keeps its name even if a later release ships one called the same.
         if row and row["key"]:
             return _from_row(row, name)
@@ -88,15 +98,18 @@ class Models:
         return Model(name=name, key=key, **dict(card))
 
     def delete(self, name: str) -> None:
-        """Its checkpoints go too, since they are known by its name."""
-        model = self.get(name)
-        if model.shipped:
+        """Every NAME@STEP goes too, since they are known by its name."""
+        if self.get(name).shipped:
             raise Conflict(f"Model '{name}' ships with Zorse and cannot be deleted.")
-        if "@" in name:
-            raise Conflict("A checkpoint cannot be deleted alone. Delete its job or its model.")
+        # Not LIKE, which ignores case in SQLite.
+        earlier = func.substr(models.c.name, 1, len(name) + 1) == f"{name}@"
         with self._engine.begin() as connection:
-            connection.execute(delete(models).filter_by(key=model.key))
-            removed = delete(checkpoints).filter_by(name=name).returning(checkpoints.c.key)
-            keys = [model.key, *connection.scalars(removed)]
-            check_unused(connection, keys, name)
+            removed = delete(models).where((models.c.name == name) | earlier)
+            rows = connection.execute(removed.returning(models.c.key, models.c.job_id)).all()
+            if not rows:
+                raise Conflict("A checkpoint cannot be deleted alone. Delete its job or its model.")
+            removed = delete(checkpoints).filter_by(name=name)
+            keys = [row.key for row in rows]
+            keys += connection.scalars(removed.returning(checkpoints.c.key))
+            check_unused(connection, keys, name, made_by=rows[0].job_id)
         self._files.delete(*keys)

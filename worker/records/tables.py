@@ -11,6 +11,7 @@ jobs = Table(
     Column("kind", String, nullable=False),
     Column("status", String, nullable=False, index=True),
     Column("request", JSON, nullable=False),
+    Column("more_budget", JSON, nullable=False),
     Column("inputs", JSON, nullable=False),  # file keys, fixed at submission
     Column("progress", Double, nullable=False),
     Column("result", JSON),
@@ -33,7 +34,8 @@ events = Table(
     Column("data", JSON, nullable=False),
 )
 
-# A row with no key is a name that a job has reserved.
+# A row with no key is a name that a job has reserved. One called NAME@STEP is what NAME was
+# before its job trained further.
 models = Table(
     "models",
     metadata,

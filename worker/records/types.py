@@ -6,9 +6,12 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, Field
 
 from models.spec.card import Card
+from models.spec.requests import Budget
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
+Lane = Literal["long", "short"]  # Each has its own slot, so short jobs never wait behind training.
+LANES: dict[str, Lane] = {"train": "long", "evaluate": "short"}
 Item = TypeVar("Item")
 
 
@@ -28,6 +31,7 @@ class Job(BaseModel):
     status: Status
     progress: float
     request: dict[str, Any]
+    more_budget: list[Budget] = Field(description="What resumes have added to the request's.")
     result: dict[str, Any] | None
     error: str | None
     attempt: int
@@ -64,6 +68,8 @@ class SkippedFile(BaseModel):
 
 class Report(BaseModel):
     counts: dict[str, int] = Field(description="Usable pictures per folder.")
+    paired: bool = Field(description="Whether the upload said that same-named files are pairs.")
+    same_named: dict[str, int] = Field(description="Names found in both A and B, per split.")
     skipped_count: int
     skipped: list[SkippedFile] = Field(description="The first 100 files that were left out.")
 

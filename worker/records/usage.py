@@ -7,8 +7,10 @@ from worker.records.tables import jobs
 from worker.records.types import ACTIVE
 
 
-def check_unused(connection: Connection, keys: list[str], name: str) -> None:
+def check_unused(
+    connection: Connection, keys: list[str], name: str, made_by: str | None = None
+) -> None:
     active = select(jobs.c.id, jobs.c.inputs).where(jobs.c.status.in_(ACTIVE))
     for job_id, inputs in connection.execute(active).all():
-        if set(keys) & set(inputs.values()):
+        if job_id == made_by or set(keys) & set(inputs.values()):
             raise Conflict(f"'{name}' is in use by job {job_id}. Wait for it, or cancel it.")

@@ -14,6 +14,7 @@ def upgrade() -> None:
         Column("kind", String, nullable=False),
         Column("status", String, nullable=False, index=True),
         Column("request", JSON, nullable=False),
+        Column("more_budget", JSON, nullable=False),
         Column("inputs", JSON, nullable=False),
         Column("progress", Double, nullable=False),
         Column("result", JSON),

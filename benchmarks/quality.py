@@ -1,0 +1,100 @@
+"""Train and score the models of docs/quality.md, through the command line.
+
+Run it with `make quality`. Models and data sets stay in ZORSE_DATA_DIR, and a model that is
+already there is only scored.
+"""
+
+import argparse
+import json
+import subprocess
+import tempfile
+import zipfile
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image
+
+from tests.samples import public_data
+from tests.servers import ZORSE
+
+STREET_LEVEL = 248  # in every channel
+
+
+class Row(NamedTuple):
+    dataset: str
+    minutes: float = 0  # 0 for a model that is not trained here
+    flags: str = ""
+
+
+ROWS = {
+    "baseline": Row("horse2zebra"),
+    "horse2zebra": Row("horse2zebra"),
+    "zebra2horse": Row("horse2zebra"),
+    "aerial2map": Row("maps"),
+    "map2aerial": Row("maps"),
+    "zebra": Row("horse2zebra", 30),
+    "zebra-seed1": Row("horse2zebra", 30, "--seed 1"),
+    "zebra-gcgan": Row("horse2zebra", 30, "--method gcgan"),
+    "zebra-cyclegan": Row("horse2zebra", 60, "--method cyclegan"),
+    "map-unpaired": Row("maps", 60),
+    "dusk": Row("camvid", 15),
+}
+
+
+def zorse(*arguments: str | Path) -> str:
+    return subprocess.run([ZORSE, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
+
+
+def is_listed(kind: str, name: str) -> bool:
+    return name in [line.split("\t")[0] for line in zorse(kind, "list").splitlines()]
+
+
+def streets(path: Path) -> NDArray[np.bool_]:
+    found: NDArray[np.bool_] = np.asarray(Image.open(path).convert("RGB")).min(2) >= STREET_LEVEL
+    return found
+
+
+def street_f1(model: str) -> float:
+    """Pooled over the test pairs. Pixel accuracy alone hardly notices whether streets are there."""
+    with tempfile.TemporaryDirectory() as name, zipfile.ZipFile(public_data("maps.zip")) as archive:
+        folder = Path(name)
+        archive.extractall(folder, [member for member in archive.namelist() if "/test" in member])
+        zorse("translate", folder / "maps/testA", folder / "out", "--model", model, "--format=png")
+        both = either = 0
+        for truth in (folder / "maps/testB").iterdir():
+            real, drawn = streets(truth), streets(folder / "out" / f"{truth.stem}.png")
+            both += int((real & drawn).sum())
+            either += int(real.sum() + drawn.sum())
+    return round(2 * both / either, 3)
+
+
+def measure(name: str, minutes: float | None) -> dict[str, Any]:
+    dataset, budget, flags = ROWS[name]
+    if not is_listed("dataset", dataset):
+        zorse("dataset", "add", public_data(f"{dataset}.zip"), "--name", dataset)
+    if not is_listed("model", name) and budget:
+        zorse("train", dataset, "--name", name, f"--minutes={minutes or budget}", *flags.split())
+    elif not is_listed("model", name):
+        zorse("import", public_data("gan_compression_horse2zebra.pth"), "--name", name)
+    paired = "--paired" if dataset == "maps" else "--no-paired"
+    metrics: dict[str, Any] = json.loads(zorse("evaluate", dataset, "--model", name, paired))
+    if name in ("aerial2map", "map-unpaired"):
+        metrics["street_f1"] = street_f1(name)
+    return metrics
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("rows", nargs="*", help=f"by default all: {', '.join(ROWS)}")
+    parser.add_argument("--minutes", type=float, help="instead of each row's own budget")
+    arguments = parser.parse_args()
+    if unknown := set(arguments.rows) - set(ROWS):
+        parser.error(f"unknown row {min(unknown)}")
+    for name in arguments.rows or ROWS:
+        print(json.dumps({"model": name, **measure(name, arguments.minutes)}), flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,26 @@
+"""The command line that asks for a job, for its model's card."""
+
+import json
+import shlex
+from collections.abc import Sequence
+
+from models.spec.requests import Budget, TrainRequest
+
+_PLAIN_FLAGS = ("method", "recipe", "direction", "seed", "init", "scale", "size")
+
+
+def training_command(request: TrainRequest, more: Sequence[Budget]) -> str:
+    words = ["zorse", "train", request.dataset, "--name", request.name, *_flags(request.budget)]
+    for name in _PLAIN_FLAGS:
+        if (value := getattr(request, name)) != TrainRequest.model_fields[name].default:
+            words += [f"--{name}", str(value)]
+    for key, value in request.options.items():
+        words += ["--option", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]
+    commands = [words, *(["zorse", "resume", request.name, *_flags(budget)] for budget in more)]
+    return " && ".join(map(shlex.join, commands))
+
+
+def _flags(budget: Budget) -> list[str]:
+    return (
+        ["--minutes", f"{budget.minutes:g}"] if budget.minutes else ["--steps", f"{budget.steps}"]
+    )

@@ -1,0 +1,109 @@
+"""Look at the data once, and settle the job's options and generators."""
+
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from models.imaging.codec import Pixels
+from models.spec.architecture import Architecture, PainterSpec, ResNetSpec
+from models.spec.base import Domain, Spec
+from models.spec.options import Kind, TranslationOptions
+from models.spec.requests import TrainRequest, other
+from models.training.palette import COLOURS, find_palette
+from models.training.pictures import Pictures
+from models.training.regions import Parts, Patches, split_domains
+
+SAMPLE_PICTURES = 48  # per domain; with 12 the verdict still depends on the draw
+# Day and dusk resemble each other by 0.85; aerial photos and maps by 0.67.
+SAME_SCENES = 0.76
+
+
+class Plan(Spec):
+    """Kept in the resume state, so that a job ends with the options that it began with."""
+
+    options: TranslationOptions
+    generators: dict[Domain, Architecture]  # by the domain that each reads; helpers come last
+
+
+class Survey(NamedTuple):
+    plan: Plan
+    parts: Parts | None  # only where an object changes
+
+
+def needs_patches(options: TranslationOptions) -> bool:
+    return options.changes in ("auto", "object")
+
+
+def survey(
+    request: TrainRequest, pictures: Pictures, patches: Patches | None, init: Architecture | None
+) -> Survey:
+    asked = request.resolved_options()
+    kind, parts = None if asked.changes == "auto" else asked.changes, None
+    samples = {d: pictures.sample(d, SAMPLE_PICTURES) for d in pictures.training if asked.changes}
+    if patches:
+        grids = {domain: [patches(p) for p in sample] for domain, sample in samples.items()}
+        parts, has_object = split_domains(grids)
+        kind = kind or _kind(resemblance(grids), has_object)
+    drawing = asked.drawing if asked.drawing in ("A", "B") else None
+    if asked.drawing == "auto" and kind == "redrawn":
+        drawing = find_drawing(samples)
+
+    options = request.resolved_options(kind, drawing, bool(init and init.family != "painter"))
+    options = options.model_copy(update={"changes": kind, "drawing": drawing or "neither"})
+    sources = list(request.outputs().values())
+    if options.back_translation and len(sources) == 1 and sources[0] != drawing:
+        sources.append(other(sources[0]))
+    generators = {source: _architecture(request, options, source) for source in sources}
+    if init:
+        generators[sources[0]] = init
+    return Survey(Plan(options=options, generators=generators), parts if kind == "object" else None)
+
+
+def _kind(resembling: float, has_object: bool) -> Kind:
+    if resembling < SAME_SCENES:  # Asked first: the outline of a shoe is an object too.
+        return "redrawn"
+    return "object" if has_object else "look"
+
+
+def resemblance(grids: Mapping[Domain, Sequence[Tensor]]) -> float:
+    """How well patches find their like in the other domain, relative to their own."""
+    if min(map(len, grids.values())) < 2:
+        return 1
+
+    def match(source: Domain, target: Domain) -> float:
+        # Different pictures on the two sides, or a patch would find itself or its partner.
+        asking = torch.cat([grid.flatten(0, 1)[::7] for grid in grids[source][::8]])
+        answering = torch.cat([grid.flatten(0, 1) for grid in grids[target][1::8]])
+        return float((asking @ answering.T).amax(1).mean())
+
+    return (match("A", "B") + match("B", "A")) / (match("A", "A") + match("B", "B"))
+
+
+def find_drawing(samples: Mapping[Domain, Sequence[Pixels]]) -> Domain | None:
+    """The flatter domain, if a few colours make up most of it."""
+    flatness = {domain: np.mean([_flatness(p) for p in samples[domain]]) for domain in samples}
+    flatter = max(flatness, key=lambda domain: flatness[domain])
+    drawn = flatness[flatter] > 0.18 and find_palette(samples[flatter]).coverage > 0.5
+    return flatter if drawn else None
+
+
+def _flatness(pixels: Pixels) -> float:
+    steps = np.abs(pixels[4:, 4:].astype(np.int16) - pixels[:-4, :-4]).max(axis=2)
+    return float((steps <= 1).mean())
+
+
+def _architecture(
+    request: TrainRequest, options: TranslationOptions, source: Domain
+) -> Architecture:
+    if request.recipe == "paper":
+        width = options.width
+        blocks = [4 * width] * options.blocks
+        return ResNetSpec(
+            stem=width, down=(2 * width, 4 * width), blocks=blocks, up=(2 * width, width)
+        )
+    if options.drawing == other(source):
+        return PainterSpec(blocks=(1, 2, 2, 1), grain=0, palette=COLOURS)
+    return PainterSpec()

@@ -1,0 +1,60 @@
+"""Training runs on a few small pictures."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from models.inference.translator import Translator
+from models.networks.backbones import Backbones
+from models.spec.requests import Serving, TrainRequest
+from models.training.loop import Run
+from tests.samples import TINY_OPTIONS, scene
+
+TINY = {"method": "gcgan", "recipe": "paper", "options": TINY_OPTIONS}
+
+
+class Recorder:
+    checkpoint_every_s = 1e9
+
+    def __init__(self, stop_after=None, before_step=lambda step: None):
+        self.stop_after, self.before_step = stop_after, before_step
+        self.asked, self.seen = 0, defaultdict(list)
+
+    def should_stop(self):
+        self.before_step(self.asked)
+        self.asked += 1
+        return self.asked - 1 == self.stop_after
+
+    def warnings(self):
+        return [code for _, code, _ in self.seen["warning"]]
+
+    def __getattr__(self, name):
+        return lambda *news: self.seen[name].append(news)
+
+
+def readers(pictures):
+    return [lambda p=picture: np.clip(p, 0, 255).astype(np.uint8) for picture in pictures]
+
+
+def discs(shade=1.0, seed=0, count=3):
+    return readers(np.array(scene(70, 50, seed + number)) * shade for number in range(count))
+
+
+def drawing(pixels):
+    """A scene's disc, in two flat colours."""
+    disc = (pixels == (165, 42, 42)).all(2, keepdims=True)
+    return np.where(disc, (250, 200, 0), (20, 90, 200))
+
+
+def start(folder, recorder=None, init=None, state=None, more=(), sources=None, **fields):
+    request = TrainRequest(**{"dataset": "d", "name": "m", "size": 32} | fields)
+    sources = sources or {"A": discs(), "B": discs(0.3, seed=10)}
+    if state:
+        (folder / "state").write_bytes(state)
+    state = state and folder / "state"
+    return Run(request, sources, folder, recorder or Recorder(), Backbones(), init, state, more)
+
+
+def served(folder, model, pixels):
+    (folder / "model").write_bytes(model.content)
+    return Translator.load(folder / "model").translate_pixels(pixels, Serving())

@@ -1,0 +1,38 @@
+"""The process of an evaluate job."""
+
+from pathlib import Path
+
+from models.evaluation.report import Split, evaluate_model
+from models.inference.translator import Translator
+from models.networks.backbones import Backbones
+from models.spec.requests import EvaluateRequest, other, source_of
+from worker.datasets.archive import Archive
+from worker.jobs.process import run_attempt
+from worker.records.attempts import Attempt
+from worker.store import Store
+
+
+def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
+    job, files = store.jobs.get(attempt.job_id), store.files
+    request = EvaluateRequest(**job.request)
+    assert request.direction
+    domain = source_of(request.direction)
+    source, target = request.split + domain, request.split + other(domain)
+    archive = Archive(files.local_path(job.inputs["dataset"]))
+    split = Split(
+        sources=archive.pictures(source),
+        targets=archive.pictures(target),
+        truths=dict(archive.pairs(source, target) if request.paired else []),
+        masks=dict(archive.pairs(source, f"{source}_masks")),
+    )
+
+    def progress(share: float) -> None:
+        attempt.announce("progress", {"progress": round(share, 4)}, share)
+
+    translator = Translator.load(files.local_path(job.inputs["model"]))
+    backbones = Backbones(store.settings.backbone_dir)
+    attempt.succeed(evaluate_model(translator, request, split, backbones, progress))
+
+
+if __name__ == "__main__":
+    run_attempt(evaluate)
