@@ -26,6 +26,7 @@ class Row(NamedTuple):
     dataset: str
     minutes: float = 0  # 0 for a model that is not trained here
     flags: str = ""
+    pictures: int = 0  # a side, if fewer than the data set has
 
 
 ROWS = {
@@ -36,6 +37,7 @@ ROWS = {
     "map2aerial": Row("maps"),
     "zebra": Row("horse2zebra", 30),
     "zebra-seed1": Row("horse2zebra", 30, "--seed 1"),
+    "zebra-fifty": Row("horse2zebra", 5, pictures=50),
     "zebra-gcgan": Row("horse2zebra", 30, "--method gcgan"),
     "zebra-cyclegan": Row("horse2zebra", 60, "--method cyclegan"),
     "map-unpaired": Row("maps", 60),
@@ -70,12 +72,25 @@ def street_f1(model: str) -> float:
     return round(2 * both / either, 3)
 
 
+def add_subset(dataset: str, pictures: int) -> str:
+    name = f"{dataset}-{pictures}"
+    if not is_listed("dataset", name):
+        whole = zipfile.ZipFile(public_data(f"{dataset}.zip"))
+        with whole, tempfile.TemporaryDirectory() as folder:
+            for side in ("/trainA/", "/trainB/"):
+                members = sorted(m for m in whole.namelist() if side in m and "." in m)
+                whole.extractall(folder, members[:: len(members) // pictures][:pictures])
+            zorse("dataset", "add", folder, "--name", name)
+    return name
+
+
 def measure(name: str, minutes: float | None) -> dict[str, Any]:
-    dataset, budget, flags = ROWS[name]
+    dataset, budget, flags, pictures = ROWS[name]
     if not is_listed("dataset", dataset):
         zorse("dataset", "add", public_data(f"{dataset}.zip"), "--name", dataset)
     if not is_listed("model", name) and budget:
-        zorse("train", dataset, "--name", name, f"--minutes={minutes or budget}", *flags.split())
+        source = add_subset(dataset, pictures) if pictures else dataset
+        zorse("train", source, "--name", name, f"--minutes={minutes or budget}", *flags.split())
     elif not is_listed("model", name):
         zorse("import", public_data("gan_compression_horse2zebra.pth"), "--name", name)
     paired = "--paired" if dataset == "maps" else "--no-paired"

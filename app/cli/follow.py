@@ -43,7 +43,8 @@ def follow(service: "Service", job_id: str) -> Job:
                     time.sleep(POLL_EVERY_S)
     except KeyboardInterrupt:
         jobs.cancel(job_id)
-        console.print(f"Stopping. Continue with: zorse resume {job.request.get('name', job_id)}")
+        if job.kind == "train":
+            console.print(f"Saving a checkpoint. Continue with: zorse resume {job.request['name']}")
         raise typer.Exit(130) from None
     job = jobs.get(job_id)
     if not job.result:

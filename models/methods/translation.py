@@ -25,6 +25,8 @@ from models.training.data import Batch, TrainingData
 from models.training.palette import find_palette
 from models.training.plan import SAMPLE_PICTURES, Plan
 
+PALETTE_FITS_LEVELS = 4
+
 
 class Translation(Method):
     def __init__(
@@ -87,10 +89,11 @@ class Translation(Method):
                 for judge in judges:
                     self._calibrate(judge, samples, other(source))
             for source, generator in self.generators.items():
-                # A painter given as `init` is used to its encoder's standardisation as it is.
-                if isinstance(generator, Painter) and source != self.continued:
-                    self._calibrate(generator.encoder, samples, source)
-                    _start(generator, data, samples, source)
+                if isinstance(generator, Painter):
+                    # One given as `init` is used to its encoder's standardisation as it is.
+                    if source != self.continued:
+                        self._calibrate(generator.encoder, samples, source)
+                    _start(generator, data, samples, source, source == self.continued)
                     self.averages[source].load_state_dict(generator.state_dict())
             passes = [self._passes(batch) for batch in samples]
             for _, _, term in self.terms:
@@ -164,11 +167,17 @@ class Translation(Method):
         return [(name, loss.detach()) for name, loss in losses + judged]
 
 
-def _start(painter: Painter, data: TrainingData, samples: list[Batch], source: Domain) -> None:
+def _start(
+    painter: Painter, data: TrainingData, samples: list[Batch], source: Domain, continued: bool
+) -> None:
     if len(painter.palette):
-        colours, shares, _ = find_palette(data.pictures.sample(other(source), 2 * SAMPLE_PICTURES))
-        painter.start_with(colours / 127.5 - 1, shares)
-    else:
+        pictures = data.pictures.sample(other(source), 2 * SAMPLE_PICTURES)
+        colours, shares, _ = find_palette(pictures, len(painter.palette))
+        off = torch.cdist(colours, (painter.palette.cpu() + 1) * 127.5).amin(1)
+        # A model that goes on to drawings in other colours cannot keep its palette.
+        if not continued or (off * shares).sum() > PALETTE_FITS_LEVELS:
+            painter.start_with(colours / 127.5 - 1, shares)
+    elif not continued:
         masked = torch.cat([sample.regions[source] for sample in samples]).mean()
         own, wanted = _mean_colour(samples, source), _mean_colour(samples, other(source))
         painter.start_near(own, wanted, masked)

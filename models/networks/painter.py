@@ -93,7 +93,7 @@ class Painter(Generator):
         outputs: Tensor = self.head(hidden)
         return outputs
 
-    def render(self, x: Tensor, outputs: Tensor) -> tuple[Tensor, Tensor]:
+    def render(self, x: Tensor, outputs: Tensor, serving: bool = False) -> tuple[Tensor, Tensor]:
         """The translation, and the logits of its mask or of its palette's colours."""
         outputs = F.pixel_shuffle(outputs, 2).float()
         if len(self.palette):
@@ -108,10 +108,13 @@ class Painter(Generator):
         paint = _REACH * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))
         # The gradient skips the clamp, or an area that overshoots could never come back.
         paint = paint + (paint.clamp(-1, 1) - paint).detach()
-        return torch.lerp(x, paint, mask.sigmoid()), mask
+        share = mask.sigmoid()
+        if serving:  # A faint mask would leave a ghost. Training needs its gradient.
+            share = torch.minimum(share, 2 * share - 0.5).clamp(min=0)
+        return torch.lerp(x, paint, share), mask
 
     def forward(self, x: Tensor) -> Tensor:
         rows, columns = x.shape[2] // 2, x.shape[3] // 2
         tiles = (math.ceil(side / GRAIN_PERIOD) for side in (rows, columns))
         grain = self.grain.repeat(1, 1, *tiles)[..., :rows, :columns]
-        return self.render(x, self.decode(x, grain))[0]
+        return self.render(x, self.decode(x, grain), serving=True)[0]

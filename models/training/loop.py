@@ -75,9 +75,13 @@ class Run:
         self.losses: dict[str, float] = {}
 
         torch.manual_seed(request.seed)
-        if any(pictures.held_out.values()):
-            backbones.locate(DINOV2)  # Now, rather than at the first review.
         options = saved.plan.options if saved else request.resolved_options()
+        # Now, so that a missing one is reported before any work.
+        if any(pictures.held_out.values()):
+            backbones.locate(DINOV2)
+        if request.recipe == "fast" and options.changes == "auto":
+            for name in options.backbones:
+                backbones.locate(name)
         patches = Patches(backbones, self._device) if needs_patches(options) else None
         self._state = saved or State(
             *survey(request, pictures, patches, init.spec if init else None), self._clock.position

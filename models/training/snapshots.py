@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 
 from models.imaging.codec import Picture, Pixels, encode
@@ -14,7 +15,7 @@ from models.networks.base import Generator
 from models.networks.painter import Painter
 from models.spec.base import Scale
 from models.spec.card import Card
-from models.spec.requests import Serving
+from models.spec.requests import DEFAULT_SIZE, Serving
 from models.training.health import correlation
 
 
@@ -35,10 +36,12 @@ def frozen(generator: Generator) -> Generator:
 
 def translate_all(generator: Generator, pictures: Sequence[Pixels]) -> list[Pixels]:
     """Through the code that serves. The pictures are at the working size, where scales agree."""
-    translator = Translator(
-        frozen(generator), Card(architecture=generator.spec, scale="native", size=16)
-    )
-    return [translator.translate_pixels(picture, Serving()) for picture in pictures]
+    card = Card(architecture=generator.spec, scale="native", size=DEFAULT_SIZE)
+    faster = torch.backends.cudnn.allow_tf32  # Serving turns it off, and training wants it back.
+    translator = Translator(frozen(generator), card)
+    translations = [translator.translate_pixels(picture, Serving()) for picture in pictures]
+    torch.backends.cudnn.allow_tf32 = faster
+    return translations
 
 
 def preview(before: Sequence[Pixels], after: Sequence[Pixels]) -> bytes:

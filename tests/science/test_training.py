@@ -116,6 +116,19 @@ def test_init_starts_from_the_models_weights(tmp_path):
     torch.testing.assert_close(run.method.served("A").cpu().state_dict(), expected)
 
 
+def test_init_changes_a_palette_only_for_drawings_in_other_colours(tmp_path):
+    def palette(colour, folder):
+        init, _ = load_model(pretrained.FOLDER / "aerial2map.safetensors")
+        sources = {"A": discs(), "B": readers([np.full((50, 70, 3), colour)] * 3)}
+        fields = {"method": "pix2pix", "budget": {"steps": 1}, "options": {"changes": "redrawn"}}
+        folder.mkdir()
+        return start(folder, init=init, sources=sources, **fields).method.served("A").palette.cpu()
+
+    own = load_model(pretrained.FOLDER / "aerial2map.safetensors")[0].palette
+    assert torch.equal(palette(((own[0] + 1) * 127.5).round().numpy(), tmp_path / "same"), own)
+    assert palette([255, 0, 255], tmp_path / "other")[0].tolist() == [1, -1, 1]
+
+
 @pytest.mark.parametrize(
     "spec",
     [
