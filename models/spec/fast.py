@@ -57,7 +57,8 @@ def fast(task: Task) -> Preset:
     if task.kind == "object":
         preset |= {"direction": 1.2, "mask": 3, "background": 20, "shrink": 1.4}
     elif task.kind == "look":
-        preset |= {"structure": 2}
+        # A judge's last stage asks for the target's things as well as its look, and gets them.
+        preset |= {"structure": 5, "feature_adversarial": 0.2, "judge_stages": 3}
     elif task.kind == "redrawn":
         preset |= {
             "colour": 1,
