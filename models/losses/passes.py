@@ -102,13 +102,13 @@ class Passes:
             region = self.region(source)
             # The judge sees only what was painted on the object, so spilling over earns nothing.
             seen = torch.lerp(self.real(source), self.fake(source), region)
-            self._levels[key] = self._judged(key, seen, region * smallness(region))
+            self._levels[key] = self._judged(source, judge, seen, region * smallness(region))
         return self._levels[key]
 
     def target_levels(self, source: Domain, judge: int) -> list[Level]:
         if (key := (source, judge, False)) not in self._levels:
             target = other(source)
-            self._levels[key] = self._judged(key, self.real(target), self.region(target))
+            self._levels[key] = self._judged(source, judge, self.real(target), self.region(target))
         return self._levels[key]
 
     def _run(
@@ -133,9 +133,9 @@ class Passes:
         top, left = torch.randint(-5, JITTER_PX + 6, (2,)).clamp(0, JITTER_PX).tolist()
         return slice(top, top - JITTER_PX or None), slice(left, left - JITTER_PX or None)
 
-    def _judged(self, key: tuple[Domain, int, bool], x: Tensor, weights: Tensor) -> list[Level]:
+    def _judged(self, source: Domain, number: int, x: Tensor, weights: Tensor) -> list[Level]:
         """Colours first, then each stage of pretrained features."""
-        judge = self._networks.judges[key[0]][key[1]]
+        judge = self._networks.judges[source][number]
         x, weights = x[..., *self._window], weights[..., *self._window]
         return [Level(seen, resized(weights, seen)) for seen in (judge.colours(x), *judge(x))]
 

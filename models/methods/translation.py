@@ -45,9 +45,8 @@ class Translation(Method):
         self.credits, self.continued = [], None
         if init:
             self.continued = next(iter(self.generators))
-            self.trained[0] = self.generators[self.continued] = (
-                init.eval()
-            )  # Stored statistics stay.
+            init.eval()  # so that any stored statistics stay
+            self.trained[0] = self.generators[self.continued] = init
         for source, generator in self.generators.items():
             if isinstance(generator, Painter):
                 if source != self.continued:
