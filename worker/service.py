@@ -5,19 +5,23 @@ import shutil
 import threading
 from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+from typing import IO, Any, NamedTuple
 
-from models.errors import TooLarge, Unavailable
+from models.errors import Invalid, TooLarge, Unavailable
 from models.imaging.codec import open_header
+from models.spec.base import Use
 from models.spec.card import Card, new_id
 from models.spec.requests import (
-    Budget,
+    DatasetRequest,
     EvaluateRequest,
+    GenerateRequest,
     ImportRequest,
     JobRequest,
+    PredictRequest,
     TranslateRequest,
 )
-from worker.jobs.admission import check_training, settled_evaluation
+from models.spec.training import Budget
+from worker.jobs.admission import settled_evaluation, settled_prediction, settled_training
 from worker.jobs.supervisor import requeue_abandoned
 from worker.operations.messages import Message, Operation
 from worker.queues import Queue
@@ -29,27 +33,51 @@ from worker.store import Store
 Source = Path | IO[bytes] | Model
 
 
+class Answer(NamedTuple):
+    content: bytes
+    media_type: str
+
+
 class Service:
     def __init__(self, store: Store, queue: Queue) -> None:
         self.store, self.queue, self.settings = store, queue, store.settings
         self._waiting = threading.Semaphore(self.settings.max_waiting)
 
-    def translate(self, image: bytes, model: Model, request: TranslateRequest) -> tuple[bytes, str]:
-        """The translated picture and its format."""
-        if len(image) > self.settings.max_image_bytes:
-            raise TooLarge(
-                f"The file is too large: over {self.settings.max_image_bytes:,} bytes. "
-                "Shrink it or raise ZORSE_MAX_IMAGE_BYTES."
-            )
-        open_header(image, self.settings.max_pixels)
-        reply = self._call("translate", {"model": model.key, "request": dict(request)}, image)
-        return reply.body, reply.fields["format"]
+    def translate(self, image: bytes, model: Model, request: TranslateRequest) -> Answer:
+        return self._serve("translate", model, dict(request), image)
 
-    def add_dataset(self, name: str, source: Source, paired: bool = False) -> Dataset:
+    def predict(self, image: bytes, model: Model) -> Answer:
+        """JSON for a class, or a PNG for a mask."""
+        return self._serve("predict", model, {}, image)
+
+    def generate(self, request: GenerateRequest) -> Answer:
+        model = self.store.models.get(request.model).used_to("generate")
+        drawn = (
+            (model.source, model.target, "both") if "translate" in model.uses else [model.target]
+        )
+        if request.domain not in (None, *drawn):
+            raise Invalid(f"Model '{model.name}' draws only {model.target}. Leave `domain` out.")
+        return self._serve("generate", model, dict(request))
+
+    def _serve(
+        self, use: Use, model: Model, request: dict[str, Any], image: bytes | None = None
+    ) -> Answer:
+        fields = {"use": use, "model": model.used_to(use).key, "request": request}
+        if image is not None:
+            if len(image) > self.settings.max_image_bytes:
+                raise TooLarge(
+                    f"The file is too large: over {self.settings.max_image_bytes:,} bytes. "
+                    "Shrink it or raise ZORSE_MAX_IMAGE_BYTES."
+                )
+            open_header(image, self.settings.max_pixels)
+        reply = self._call("serve", fields, image or b"")
+        return Answer(reply.body, reply.fields["media_type"])
+
+    def add_dataset(self, name: str, source: Source, request: DatasetRequest) -> Dataset:
         self.store.datasets.check_free(name)
         key = f"datasets/{new_id()}.zip"
         with self.store.files.undone_on_error(key):
-            report = self._convert("dataset", source, target=key, paired=paired)
+            report = self._convert("dataset", source, target=key, request=dict(request))
             return self.store.datasets.add(name, key, Report(**report))
 
     def add_model(self, name: str, source: Source, request: ImportRequest) -> Model:
@@ -68,11 +96,15 @@ class Service:
         dataset = self.store.datasets.get(request.dataset)
         inputs = {"dataset": dataset.key}
         if isinstance(request, EvaluateRequest):
-            model = self.store.models.get(request.model)
+            model = self.store.models.get(request.model).used_to("translate")
             request = settled_evaluation(request, dataset, model)
             inputs["model"] = model.key
+        elif isinstance(request, PredictRequest):
+            model = self.store.models.get(request.model).used_to("predict")
+            request = settled_prediction(request, dataset, model)
+            inputs["model"] = model.key
         else:
-            check_training(request, dataset)
+            request = settled_training(request, dataset)
             if request.init:
                 init = self.store.models.get(request.init)
                 request.check_init(init.architecture)

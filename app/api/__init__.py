@@ -11,7 +11,7 @@ from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse
 from fastapi.staticfiles import StaticFiles
 
-from app.api import datasets, health, jobs, methods, models, problems, translate
+from app.api import datasets, generate, health, jobs, methods, models, predict, problems, translate
 from app.api.dependencies import refuse_dropped_input
 from app.api.guard import Guard
 from models.errors import Unavailable
@@ -54,6 +54,8 @@ def create_app(service: Service) -> FastAPI:
         (translate.router, settings.max_image_bytes),
         (datasets.router, settings.max_dataset_bytes),
         (models.router, settings.max_model_bytes),
+        (predict.router, settings.max_image_bytes),
+        (generate.router, 0),
         (jobs.router, 0),
     ):
         app.include_router(router, max_body_size=limit + FIELDS_BYTES)

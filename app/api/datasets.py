@@ -11,7 +11,8 @@ from pydantic import Field
 
 from app.api.dependencies import Paging, ServiceDep
 from models.errors import Invalid
-from models.spec.base import Name, Spec
+from models.spec.base import Name
+from models.spec.requests import DatasetRequest
 from worker.records.types import Dataset, Page
 
 # Starlette holds each small file in memory, so larger sets should come as one archive.
@@ -20,12 +21,11 @@ MAX_LOOSE_FILES = 10_000
 router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 
-class DatasetForm(Spec):
+class DatasetForm(DatasetRequest):
     name: Name
     file: UploadFile | None = Field(None, description="A zip with trainA and trainB.")
     a: list[UploadFile] = Field([], description="Instead of `file`: the pictures of domain A.")
     b: list[UploadFile] = Field([], description="Instead of `file`: the pictures of domain B.")
-    paired: bool = Field(False, description="Same-named files in A and B show the same scene.")
 
 
 @router.post("", status_code=201, form_limits={"max_files": MAX_LOOSE_FILES})
@@ -35,12 +35,13 @@ def add_dataset(
     """Check and store a data set. Its report names the files that were left out."""
     if bool(form.file) == bool(form.a or form.b):
         raise Invalid("Send either a zip archive as `file`, or pictures as `a` and `b`.")
+    request = DatasetRequest(**form.model_dump(include=set(DatasetRequest.model_fields)))
     if form.file:
-        return service.add_dataset(form.name, form.file.file, form.paired)
+        return service.add_dataset(form.name, form.file.file, request)
     with tempfile.TemporaryFile(dir=service.settings.data_dir) as packed:
         _pack({"trainA": form.a, "trainB": form.b}, packed)
         packed.seek(0)
-        return service.add_dataset(form.name, packed, form.paired)
+        return service.add_dataset(form.name, packed, request)
 
 
 def _pack(folders: dict[str, list[UploadFile]], target: IO[bytes]) -> None:

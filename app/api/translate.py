@@ -27,5 +27,5 @@ def translate(
     """Translate one picture. The result has the input's size."""
     model = service.store.models.get(form.model)
     request = TranslateRequest(**form.model_dump(exclude={"image", "model"}))
-    content, image_format = service.translate(form.image.file.read(), model, request)
-    return Response(content, media_type=f"image/{image_format}")
+    answer = service.translate(form.image.file.read(), model, request)
+    return Response(answer.content, media_type=answer.media_type)

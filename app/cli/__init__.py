@@ -5,7 +5,7 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import evaluate, library, servers, train, translate
+from app.cli import evaluate, generate, library, methods, predict, servers, train, translate
 from app.cli.console import console
 from models.errors import ZorseError
 from models.spec.base import explain
@@ -16,9 +16,11 @@ cli = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
 )
-for command in (servers.serve, servers.worker, translate.translate, train.train, train.resume):
+for command in (
+    servers.serve, servers.worker, translate.translate, predict.predict, generate.generate,
+    train.train, train.resume, evaluate.evaluate, methods.methods,
+):  # fmt: skip
     cli.command()(command)
-cli.command()(evaluate.evaluate)
 cli.command("import")(library.import_model)
 cli.command("export")(library.export_model)
 cli.add_typer(library.datasets, name="dataset")

@@ -13,7 +13,7 @@ from app.cli.library import add_and_report
 from app.cli.session import open_service
 from models.spec.base import Direction, ScaleOrAuto
 from models.spec.card import new_id
-from models.spec.requests import DEFAULT_MODEL, EvaluateRequest, ImportRequest
+from models.spec.requests import DEFAULT_MODEL, DatasetRequest, EvaluateRequest, ImportRequest
 
 
 def evaluate(
@@ -40,9 +40,10 @@ def evaluate(
                 service.add_model(borrowed, Path(model), ImportRequest())
             afterwards.callback(store.models.delete, borrowed)
             request.model = borrowed
-        store.models.get(request.model)  # Known before the data set is copied, which takes a while.
+        # Known before the data set is copied, which takes a while.
+        store.models.get(request.model).used_to("translate")
         if not store.datasets.find(dataset) and Path(dataset).exists():
-            add_and_report(service, borrowed, Path(dataset), paired=False)
+            add_and_report(service, borrowed, Path(dataset), DatasetRequest())
             afterwards.callback(store.datasets.delete, borrowed)
         else:
             request.dataset = store.datasets.get(dataset).name

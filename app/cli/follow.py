@@ -59,10 +59,12 @@ def _show(event: Event, bar: Progress, task: TaskID) -> None:
         bar.update(task, completed=data["progress"], description=doing)
     elif event.type == "plan":
         request = data["request"]
-        what = _CHANGES.get(request["options"]["changes"], "")
+        what = _CHANGES.get(request["options"].get("changes"), "")
         console.print(
             f"Training {request['method']} ({request['recipe']}) on {data['device']}{what}."
         )
+    elif event.type == "stage":
+        console.print(f"Step {data['step']:,}: the {data['stage']} stage.")
     elif event.type == "scores":
         console.print(
             f"Step {data['step']:,}, {data['model']}: realism {data['realism']:.2f}, "

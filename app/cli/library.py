@@ -12,7 +12,7 @@ from app.cli.output import write_whole
 from app.cli.session import open_service
 from models.errors import Invalid
 from models.spec.base import Name, Scale
-from models.spec.requests import ImportRequest
+from models.spec.requests import DatasetRequest, ImportRequest
 
 if TYPE_CHECKING:
     from worker.records.types import Page
@@ -24,6 +24,12 @@ datasets = typer.Typer(help="Add, list and delete data sets.", no_args_is_help=T
 models = typer.Typer(help="List, show and delete models.", no_args_is_help=True)
 jobs = typer.Typer(help="List, cancel and delete jobs.", no_args_is_help=True)
 JobArgument = Annotated[str, typer.Argument(help="The job's id, or the name of its model.")]
+ClassesOption = Annotated[
+    str | None, typer.Option(help="Names for the labels 0, 1, ..., separated by commas.")
+]
+IgnoreOption = Annotated[
+    int | None, typer.Option(help="The masks' value for no class; 255 by default.")
+]
 
 
 def _checked(name: str) -> str:
@@ -45,14 +51,15 @@ def import_model(
     scale: Annotated[Scale | None, typer.Option(help="For a .pth, resize by default.")] = None,
     size: Annotated[int | None, typer.Option(help="For a .pth, 256 by default.")] = None,
 ) -> None:
-    """Import a generator. Its architecture is recognised from its tensors."""
+    """Import a model. Its architecture is recognised from its tensors."""
     request, path = ImportRequest(scale=scale, size=size), Path(file)
     if not path.is_file() and "@" not in path.name:
         raise Invalid(f"There is no file {file}.")
     with open_service() as service, console.status("Importing"):
         source = path if path.is_file() else service.store.models.get(file)
         model = service.add_model(_checked(name), source, request)
-    console.print(f"Imported '{name}', a {model.architecture.family} generator.")
+    kind = "task network" if "predict" in model.uses else "generator"
+    console.print(f"Imported '{name}', a {model.architecture.family} {kind}.")
 
 
 def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
@@ -64,13 +71,16 @@ def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]
         write_whole(out, path.read_bytes())
 
 
-def add_and_report(service: "Service", name: str, path: Path, paired: bool) -> None:
+def add_and_report(service: "Service", name: str, path: Path, request: DatasetRequest) -> None:
     with console.status("Checking the pictures"):
-        report = service.add_dataset(name, path, paired).report
+        report = service.add_dataset(name, path, request).report
     for skipped in report.skipped:
         console.print(f"Left out {skipped.file}: {skipped.reason}")
     counts = ", ".join(f"{count:,} in {folder}" for folder, count in report.counts.items())
     console.print(f"Added data set '{name}': {counts}; {report.skipped_count:,} left out.")
+    for folder, found in report.classes.items():
+        if len(found) > 1:
+            console.print(f"{folder} has {len(found):,} classes.")
 
 
 @datasets.command("add")
@@ -78,10 +88,13 @@ def add_dataset(
     path: Annotated[Path, typer.Argument(exists=True, help="A folder or zip.")],
     name: Annotated[str, typer.Option()],
     paired: Annotated[bool, typer.Option(help="Same-named files in A and B are pairs.")] = False,
+    classes: ClassesOption = None,
+    ignore_index: IgnoreOption = None,
 ) -> None:
     """Copy in a data set that has the folders trainA and trainB."""
+    request = DatasetRequest(paired=paired, classes=classes, ignore_index=ignore_index)
     with open_service() as service:
-        add_and_report(service, _checked(name), path, paired)
+        add_and_report(service, _checked(name), path, request)
 
 
 @datasets.command("list")

@@ -9,23 +9,27 @@ import typer
 
 from app.cli.console import console
 from app.cli.follow import follow
-from app.cli.library import JobArgument, add_and_report
+from app.cli.library import ClassesOption, IgnoreOption, JobArgument, add_and_report
 from app.cli.session import open_service
 from models.errors import Invalid
 from models.spec.base import Direction, Recipe, ScaleOrAuto
 from models.spec.card import new_id
 from models.spec.methods import METHODS
-from models.spec.requests import DEFAULT_SIZE, Budget, TrainRequest
+from models.spec.requests import DatasetRequest
+from models.spec.training import Budget, TrainRequest
 from worker.records.types import ACTIVE
 
 if TYPE_CHECKING:
     from worker.service import Service
+
+_ARGUMENTS = {"translate": "IN OUT", "predict": "IN OUT", "generate": "OUT.png"}
 
 
 def train(
     dataset: Annotated[str, typer.Argument(help="A data set's name, or a folder or zip to add.")],
     name: Annotated[str, typer.Option(help="The new model's name.")],
     method: Annotated[str, typer.Option(help=", ".join(METHODS))] = "auto",
+    variant: Annotated[str | None, typer.Option(help="See `zorse methods`.")] = None,
     recipe: Recipe = "fast",
     direction: Direction = "AtoB",
     minutes: Annotated[float | None, typer.Option(help="The budget; 30 by default.")] = None,
@@ -33,18 +37,24 @@ def train(
     seed: int = 0,
     init: Annotated[str | None, typer.Option(help="A model to start from.")] = None,
     scale: ScaleOrAuto = "auto",
-    size: Annotated[int, typer.Option(help="The working short side, in px.")] = DEFAULT_SIZE,
+    size: Annotated[
+        int | None, typer.Option(help="The working short side; usually 256 px.")
+    ] = None,
     option: Annotated[
         list[str] | None, typer.Option(metavar="KEY=VALUE", help="Such as transform=vf.")
     ] = None,
     credit: Annotated[list[str] | None, typer.Option(help="A line for the model's card.")] = None,
+    classes: ClassesOption = None,
+    ignore_index: IgnoreOption = None,
 ) -> None:
     """Train a model. Ctrl-C stops it, and `zorse resume` continues."""
     fields: dict[str, Any] = {
         "name": name, "method": method, "recipe": recipe, "direction": direction, "seed": seed,
-        "init": init, "scale": scale, "size": size, "credits": credit or [],
+        "init": init, "scale": scale, "variant": variant, "credits": credit or [],
         "options": dict(map(_parse_option, option or [])),
     }  # fmt: skip
+    if size is not None:
+        fields["size"] = size
     if (minutes, steps) != (None, None):
         fields["budget"] = {"minutes": minutes, "steps": steps}
     with open_service() as service:
@@ -53,9 +63,16 @@ def train(
             # Everything else is checked first, since adding a data set takes a while.
             stored_as = f"{name[:90]}-{new_id()[:6]}" if datasets.find(name) else name
             request = TrainRequest(dataset=stored_as, **fields)
-            for output in request.outputs():
+            known = not METHODS[method].settle  # Otherwise its options depend on the data.
+            for output in request.outputs() if known else [name]:
                 service.store.models.check_free(output)
-            add_and_report(service, stored_as, Path(dataset), request.uses_pairs())
+            paired = known and request.uses_pairs()
+            packing = DatasetRequest(paired=paired, classes=classes, ignore_index=ignore_index)
+            add_and_report(service, stored_as, Path(dataset), packing)
+        elif (classes, ignore_index) != (None, None):
+            raise Invalid(
+                "--classes and --ignore-index apply when a data set is added. Give its path."
+            )
         else:
             request = TrainRequest(dataset=datasets.get(dataset).name, **fields)
         _finish(service, service.submit(request).id)
@@ -87,8 +104,18 @@ def _parse_option(text: str) -> tuple[str, Any]:
 def _finish(service: "Service", job_id: str) -> None:
     job = follow(service, job_id)
     assert job.result
-    if job.kind == "evaluate":
+    if job.kind != "train":
         print(json.dumps(job.result["metrics"], indent=2))
-    else:
-        print(*job.result["models"], sep="\n")
-        console.print(f"Try it: zorse translate IN OUT --model {job.request['name']}")
+        return
+    for name, scores in job.result["metrics"].items():
+        if name == "label_survival":
+            console.print(f"Labels that survive translation: {scores:.1%}")
+        elif isinstance(scores, dict) and "mean_iou" in scores:
+            console.print(
+                f"{name}: accuracy {scores['accuracy']:.1%}, mean IoU {scores['mean_iou']:.1%}"
+            )
+    print(*job.result["models"], sep="\n")
+    for name in job.result["models"]:
+        use = service.store.models.get(name).uses[0]
+        if not name.endswith("-reverse"):
+            console.print(f"Try it: zorse {use} {_ARGUMENTS[use]} --model {name}")

@@ -1,22 +1,17 @@
 """`zorse translate`."""
 
-import contextlib
 from collections import Counter
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
-from app.cli.console import console, progress_bar
 from app.cli.output import write_whole
+from app.cli.pictures import for_each, found_model, pictures_in, still_to_do
 from app.cli.session import open_service
-from models.errors import Invalid, TooLarge
+from models.errors import Invalid
 from models.spec.base import ScaleOrAuto
 from models.spec.requests import DEFAULT_MODEL, SUFFIXES, Format, TranslateRequest
-
-if TYPE_CHECKING:
-    from worker.records.types import Model
-    from worker.service import Service
 
 
 def translate(
@@ -35,44 +30,17 @@ def translate(
         work = _plan_folder(source, target, format)
     else:
         work = _plan_file(source, target, format)
-    if inputs := {path.resolve() for path in work} & {path.resolve() for path in work.values()}:
-        raise Invalid(f"That would overwrite the input {min(inputs)}. Choose another OUT.")
-    if source.is_dir() and not overwrite:
-        found = len(work)
-        work = {picture: result for picture, result in work.items() if not result.exists()}
-        if kept := found - len(work):
-            console.print(f"Keeping {kept} files already in {target}; --overwrite replaces them.")
+    work = still_to_do(work, keep=source.is_dir() and not overwrite)
+    with open_service() as service, found_model(service, model, "translate") as found:
 
-    with open_service() as service, _find_model(service, model) as found_model:
-        failures = _translate_all(service, found_model, request, work)
+        def write(picture: Path, image: bytes) -> None:
+            result = work[picture]
+            options = request.model_copy(update={"format": SUFFIXES[result.suffix.lower()]})
+            write_whole(result, service.translate(image, found, options).content)
+
+        failures = for_each(service, work, write)
     if failures:
         raise Invalid(f"{failures} of {len(work)} pictures could not be translated.")
-
-
-def _find_model(service: "Service", text: str) -> contextlib.AbstractContextManager["Model"]:
-    if Path(text).is_file():
-        return service.borrowed_model(Path(text))
-    return contextlib.nullcontext(service.store.models.get(text))
-
-
-def _translate_all(
-    service: "Service", model: "Model", request: TranslateRequest, work: dict[Path, Path]
-) -> int:
-    failures = 0
-    with progress_bar() as bar:
-        task = bar.add_task("", total=len(work))
-        for picture, result in work.items():
-            bar.update(task, description=picture.name)
-            options = request.model_copy(update={"format": SUFFIXES[result.suffix.lower()]})
-            try:
-                with picture.open("rb") as file:
-                    image = file.read(service.settings.max_image_bytes + 1)
-                write_whole(result, service.translate(image, model, options)[0])
-            except (Invalid, TooLarge, OSError) as error:
-                failures += 1
-                console.print(f"{picture}: {error}")
-            bar.advance(task)
-    return failures
 
 
 def _suffix_for(picture: Path, format: Format | None) -> str:
@@ -94,23 +62,7 @@ def _plan_file(source: Path, target: Path, format: Format | None) -> dict[Path, 
 
 
 def _plan_folder(source: Path, target: Path, format: Format | None) -> dict[Path, Path]:
-    from PIL import Image
-
-    from worker.datasets.sources import walk_folder
-
-    if target.resolve() == source.resolve():
-        raise Invalid("That would overwrite the input. Choose another folder as OUT.")
-    # Wider than what can be read, so that a picture we cannot read is named and not passed over.
-    picture_suffixes = {*Image.registered_extensions(), ".heic", ".heif"}
-    nested = target.resolve().is_relative_to(source.resolve())
-    pictures = [
-        path
-        for path in walk_folder(source)
-        if path.suffix.lower() in picture_suffixes
-        and not (nested and path.resolve().is_relative_to(target.resolve()))
-    ]
-    if not pictures:
-        raise Invalid(f"There are no pictures in {source}.")
+    pictures = pictures_in(source, target)
     names = {path: path.with_suffix(_suffix_for(path, format)) for path in pictures}
     uses = Counter(names.values())
     for path, name in names.items():

@@ -26,7 +26,9 @@ function show(id, blob) {
 
 async function loadModels() {
   const chosen = model.value || "horse2zebra";
-  const names = (await listModels()).map((card) => card.name);
+  const names = (await listModels())
+    .filter((card) => card.uses.includes("translate"))
+    .map((card) => card.name);
   model.replaceChildren(...names.map((name) => new Option(name, name, false, name === chosen)));
 }
 

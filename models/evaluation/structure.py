@@ -27,7 +27,7 @@ def boundary_score(pixels: Pixels, mask: Pixels) -> float | None:
     """
     grey = resize(pixels.mean(axis=2, dtype=np.float32), mask.shape[:2])
     strength = np.hypot(grey[1:-1, 2:] - grey[1:-1, :-2], grey[2:, 1:-1] - grey[:-2, 1:-1])
-    boundary = ((mask[1:-1, 2:] != mask[1:-1, :-2]) | (mask[2:, 1:-1] != mask[:-2, 1:-1])).any(2)
+    boundary = (mask[1:-1, 2:] != mask[1:-1, :-2]) | (mask[2:, 1:-1] != mask[:-2, 1:-1])
     on, off = strength[boundary], np.sort(strength[~boundary])
     if not (len(on) and len(off)):
         return None

@@ -27,7 +27,7 @@ _SAVE_OPTIONS: dict[Format, dict[str, int]] = {
     "tiff": {},
 }
 _LONGEST_SIDE = {"jpeg": 65_500, "webp": 16_383}
-_DAMAGED = "The picture is damaged or cut short. Save or copy it again."
+DAMAGED = "The picture is damaged or cut short. Save or copy it again."
 
 # Callers pass their own limit, which is checked before any pixel is decoded.
 Image.MAX_IMAGE_PIXELS = None
@@ -50,7 +50,7 @@ def open_header(data: bytes, max_pixels: int) -> Image.Image:
             "Use JPEG, PNG, WebP, AVIF, TIFF, BMP or GIF."
         ) from None
     except Exception as error:  # Pillow's readers raise many types on broken files.
-        raise Invalid(_DAMAGED) from error
+        raise Invalid(DAMAGED) from error
     if image.width * image.height > max_pixels:
         raise TooLarge(
             f"The picture is too large: {image.width}x{image.height} is over the limit of "
@@ -74,7 +74,7 @@ def decode(data: bytes, max_pixels: int) -> Picture:
         ImageOps.exif_transpose(image, in_place=True)
         colours, alpha = _colours_and_alpha(image)
     except Exception as error:
-        raise Invalid(_DAMAGED) from error
+        raise Invalid(DAMAGED) from error
     if several_frames:
         raise Invalid("The file holds several frames or pages. Send one at a time.")
     return Picture(np.array(colours), alpha, output_format)

@@ -7,7 +7,7 @@ from torch.nn import functional as F
 
 from models.inference.norm import instance_norm_
 from models.inference.winograd import WinogradConv
-from models.networks.base import ConvNorm, Generator
+from models.networks.base import AnyNetwork, ConvNorm
 from models.networks.resnet import Block, ResNetGenerator
 
 
@@ -71,7 +71,7 @@ def _fuse(module: nn.Module) -> None:
             setattr(module, name, FusedBlock(child))
 
 
-def optimise(network: Generator, device: torch.device) -> Generator:
+def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
     """Change `network` in place, for inference only."""
     network.eval().requires_grad_(False).to(device)
     if device.type != "cpu":

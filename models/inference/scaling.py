@@ -7,7 +7,7 @@ from PIL import Image
 
 from models.errors import TooLarge
 from models.imaging.codec import Pixels
-from models.imaging.resize import resize, with_short_side
+from models.imaging.resize import Shape, resize, with_short_side
 from models.networks.base import Generator, to_batch
 from models.spec.base import Scale
 
@@ -41,10 +41,7 @@ def translate_pixels(
     strength: float = 1,
 ) -> Pixels:
     shape = pixels.shape[:2]
-    working = shape if scale == "native" else with_short_side(shape, size)
-    if working[0] * working[1] > MAX_WORKING_PIXELS:
-        raise _too_large(*working)
-    small = resize(pixels, working)
+    small = resize(pixels, working_shape(shape, scale, size))
     output = run_network(network, small, device)
     result = np.empty_like(pixels)
     # A channel at a time, which keeps a large photo's float copies small.
@@ -58,6 +55,13 @@ def translate_pixels(
         change += original
         result[..., channel] = np.rint(change, out=change).clip(0, 255, out=change)
     return result
+
+
+def working_shape(shape: Shape, scale: Scale, size: int) -> Shape:
+    working = shape if scale == "native" else with_short_side(shape, size)
+    if working[0] * working[1] > MAX_WORKING_PIXELS:
+        raise _too_large(*working)
+    return working
 
 
 def _too_large(height: int, width: int) -> TooLarge:

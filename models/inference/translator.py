@@ -3,8 +3,6 @@
 from pathlib import Path
 from typing import Self
 
-import numpy as np
-
 from models.imaging.codec import Picture, Pixels
 from models.inference.engine import optimise
 from models.inference.scaling import translate_pixels
@@ -22,11 +20,7 @@ class Translator:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        return cls(*load_model(path))
-
-    def warm_up(self) -> None:
-        """Prove that the model serves, and compile its kernels before anyone waits on them."""
-        self.translate_pixels(np.zeros((32, 32, 3), np.uint8), Serving(scale="native"))
+        return cls(*load_model(path, Generator))
 
     def translate(self, picture: Picture, request: TranslateRequest) -> Picture:
         pixels = self.translate_pixels(picture.pixels, request)

@@ -1,14 +1,13 @@
-"""The adversarial term on pixels."""
-
-from collections.abc import Callable
+"""The terms that a discriminator of pixels gives."""
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from models.losses.gan import OBJECTIVES
-from models.losses.passes import Passes, resized
-from models.losses.term import CriticTerm, weighted_mean
-from models.networks.discriminators import patch_discriminator
+from models.losses.gan import CriticTerm, Gan, Seen
+from models.losses.passes import Passes
+from models.losses.term import Term
+from models.networks.discriminators import build_discriminator
 from models.spec.base import Domain
 from models.spec.options import Transform, TranslationOptions
 
@@ -42,24 +41,49 @@ class Adversarial(CriticTerm):
     def __init__(
         self, source: Domain, options: TranslationOptions, transform: Transform | None = None
     ) -> None:
-        super().__init__(source)
-        self.transform = transform
-        self.objective = OBJECTIVES[options.gan_loss]
-        self.critic = patch_discriminator(options.discriminator_width, options.discriminator_layers)
-        # A stored fake keeps its region as a fourth channel.
-        self.replay = Replay(options.replay, (4, options.crop, options.crop))
+        super().__init__(source, Gan(options), transform=transform)
+        self.conditional, self.weight = options.conditional, options.discriminator_weight
+        channels = options.channels_of(self.target) + self.conditional * options.channels_of(source)
+        self.critic = build_discriminator(options, channels)
+        # A stored fake keeps its region as one more channel.
+        self.replay = Replay(options.replay, (channels + 1, *options.window))
 
-    def _judge(self, loss: Callable[[Tensor], Tensor], pictures: Tensor, region: Tensor) -> Tensor:
-        logits = self.critic(pictures.contiguous(memory_format=torch.channels_last)).float()
-        return weighted_mean(loss(logits), resized(region, logits))
+    def seen(self, passes: Passes) -> tuple[Seen, Seen]:
+        """The real pictures, and the fakes."""
+        source, target = (self.source, self.transform), (self.target, self.transform)
+        real, fake = passes.real(*target), passes.fake(*source)
+        if self.conditional:
+            real, fake = (torch.cat([passes.real(*source), x], 1) for x in (real, fake))
+        return _seen(real, passes.region(*target)), _seen(fake, passes.region(*source))
 
     def generator_loss(self, passes: Passes) -> Tensor:
-        view = self.source, self.transform
-        return self._judge(self.objective.fool, passes.fake(*view), passes.region(*view))
+        return self.gan.generator_loss(self.critic, *self.seen(passes))
 
     def critic_loss(self, passes: Passes) -> Tensor:
-        source, target = (self.source, self.transform), (self.target, self.transform)
-        fakes = self.replay(torch.cat([passes.fake(*source).detach(), passes.region(*source)], 1))
-        on_real = self._judge(self.objective.real, passes.real(*target), passes.region(*target))
-        on_fake = self._judge(self.objective.fake, fakes[:, :3], fakes[:, 3:])
-        return (on_real + on_fake) / 2  # halved, as in CycleGAN's and GcGAN's code
+        real, (fakes, region) = self.seen(passes)
+        assert region is not None
+        shown = self.replay(torch.cat([fakes.detach(), region], 1))
+        return self.weight * self.gan.critic_loss(
+            self.critic, real, _seen(shown[:, :-1], shown[:, -1:])
+        )
+
+
+def _seen(pictures: Tensor, region: Tensor) -> Seen:
+    return Seen(pictures.contiguous(memory_format=torch.channels_last), region)
+
+
+class FeatureMatching(Term):
+    """DiscoGAN's: a discriminator's mean activations agree on real pictures and fakes."""
+
+    def __init__(self, adversarial: Adversarial) -> None:
+        super().__init__(adversarial.source)
+        # Not submodules, or that term's weights would count as this one's too.
+        self._seen, self._activations = adversarial.seen, adversarial.critic.activations
+
+    def generator_loss(self, passes: Passes) -> Tensor:
+        reals, fakes = (self._activations(seen.inputs)[1:] for seen in self._seen(passes))
+        gaps = [
+            F.mse_loss(fake.float().mean(0), real.detach().float().mean(0))
+            for real, fake in zip(reals, fakes, strict=True)
+        ]
+        return torch.stack(gaps).sum()

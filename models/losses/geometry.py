@@ -5,15 +5,9 @@ from torch.nn import functional as F
 
 from models.losses.passes import Passes, transformed
 from models.losses.term import Term
-from models.spec.base import Domain
-from models.spec.options import Transform
 
 
 class Geometry(Term):
-    def __init__(self, source: Domain, transform: Transform) -> None:
-        super().__init__(source)
-        self.transform = transform
-
     def generator_loss(self, passes: Passes) -> Tensor:
         plain = passes.fake(self.source)
         turned = passes.fake(self.source, self.transform)

@@ -5,15 +5,9 @@ from torch.nn import functional as F
 
 from models.losses.passes import Passes
 from models.losses.term import Term
-from models.spec.base import Domain
-from models.spec.options import Transform
 
 
 class Identity(Term):
-    def __init__(self, source: Domain, transform: Transform | None = None) -> None:
-        super().__init__(source)
-        self.transform = transform
-
     def generator_loss(self, passes: Passes) -> Tensor:
         real = passes.real(self.target, self.transform)
-        return F.l1_loss(passes.translate(self.source, real).picture, real)
+        return F.l1_loss(passes.translate(self.source, real, self.transform).picture, real)

@@ -9,12 +9,11 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.networks.base import Generator
+from models.networks.base import Generator, TaskNetwork
 from models.networks.encoder import Encoder
 from models.networks.painter import Painter
-from models.spec.base import Domain
+from models.spec.base import Domain, other
 from models.spec.options import Transform
-from models.spec.requests import other
 
 JITTER_PX = 16
 TYPICAL_AREA = 0.35  # of a window, for an object that needs no extra weight
@@ -53,6 +52,8 @@ class Networks:
     generators: Mapping[Domain, Generator]
     averages: Mapping[Domain, Generator] = field(default_factory=dict)
     judges: Mapping[Domain, Sequence[Encoder]] = field(default_factory=dict)
+    separate: Mapping[Domain, Generator] = field(default_factory=dict)  # for transformed pictures
+    task: TaskNetwork | None = None
 
 
 class Passes:
@@ -62,7 +63,10 @@ class Passes:
         regions: Mapping[Domain, Tensor],
         networks: Networks,
         detail: float = 0,
+        labels: Tensor | None = None,
     ) -> None:
+        """`labels` are those of the job's source domain."""
+        self.labels, self.task_network = labels, networks.task
         self._pictures, self._regions = pictures, regions
         self._networks, self._detail = networks, detail
         self._reals: dict[tuple[Domain, Transform | None], Tensor] = {}
@@ -79,10 +83,16 @@ class Passes:
     def region(self, domain: Domain, transform: Transform | None = None) -> Tensor:
         return transformed(self._regions[domain], transform)
 
+    def generator(self, source: Domain, transform: Transform | None = None) -> Generator:
+        networks = self._networks
+        return (networks.separate if transform and networks.separate else networks.generators)[
+            source
+        ]
+
     def translate(self, source: Domain, x: Tensor, transform: Transform | None = None) -> Output:
         """`transform` is the one that `x` has been through."""
         if (source, x) not in self._outputs:
-            generator = self._networks.generators[source]
+            generator = self.generator(source, transform)
             self._outputs[source, x] = self._run(generator, source, x, transform)
         return self._outputs[source, x]
 
@@ -115,7 +125,7 @@ class Passes:
         self, generator: Generator, source: Domain, x: Tensor, transform: Transform | None
     ) -> Output:
         if not isinstance(generator, Painter):
-            return Output(_padded_run(generator, x))
+            return Output(padded_run(generator, x))
         if source not in self._grains:
             shape = len(x), x.shape[2] // 2, x.shape[3] // 2, generator.grain.shape[1]
             self._grains[source] = torch.randn(shape, device=x.device).permute(0, 3, 1, 2)
@@ -140,8 +150,8 @@ class Passes:
         return [Level(seen, resized(weights, seen)) for seen in (judge.colours(x), *judge(x))]
 
 
-def _padded_run(generator: Generator, x: Tensor) -> Tensor:
-    """An imported U-Net needs sides that are a multiple of up to 256."""
+def padded_run(generator: Generator, x: Tensor) -> Tensor:
+    """A U-Net needs sides that are a multiple of up to 256."""
     height, width = x.shape[2:]
     multiple = getattr(generator, "multiple", 1)
     if height % multiple or width % multiple:

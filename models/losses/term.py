@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from torch import Tensor, nn
 
 from models.losses.passes import Level, Passes
-from models.spec.base import Domain
-from models.spec.requests import other
+from models.spec.base import Domain, other
+from models.spec.options import Transform
 
 
 class Term(nn.Module):
@@ -20,10 +20,13 @@ class Term(nn.Module):
     starts_at = 0.0
     fades_by = math.inf
 
-    def __init__(self, source: Domain, judge: int | None = None) -> None:
-        """A term on pretrained features names its `judge`, and counts only on that one's steps."""
+    def __init__(
+        self, source: Domain, judge: int | None = None, transform: Transform | None = None
+    ) -> None:
+        """A term that names a `judge` or a `transform` counts only on the steps that use it."""
         super().__init__()
-        self.source, self.target, self.judge = source, other(source), judge
+        self.source, self.target = source, other(source)
+        self.judge, self.transform = judge, transform
 
     def fakes(self, passes: Passes) -> list[Level]:
         return passes.fake_levels(self.source, self.judge or 0)
@@ -38,13 +41,6 @@ class Term(nn.Module):
         """Measure the data before the first step."""
 
     def generator_loss(self, passes: Passes) -> Tensor:
-        raise NotImplementedError
-
-
-class CriticTerm(Term):
-    """A term whose own parameters are trained against the generator."""
-
-    def critic_loss(self, passes: Passes) -> Tensor:
         raise NotImplementedError
 
 

@@ -1,35 +1,81 @@
 """What the training loop needs from a method."""
 
+from dataclasses import dataclass
 from typing import Any
 
+import torch
 from torch import nn
 from torch.optim import Optimizer
 
-from models.networks.base import Generator
-from models.spec.base import Domain
-from models.training.data import Batch, TrainingData
+from models.methods.stages import Stages
+from models.networks.backbones import Backbones
+from models.networks.base import Generator, Network, TaskNetwork
+from models.networks.precision import fast_dtype
+from models.spec.base import Domain, other
+from models.spec.options import Options
+from models.spec.preset import Output
+from models.training.data import TrainingData
+from models.training.plan import Plan
+from models.training.schedule import rate_factor
+
+Losses = dict[str, float] | None  # by name; None if they were not finite
+
+
+@dataclass(frozen=True)
+class Setup:
+    plan: Plan
+    source: Domain
+    data: TrainingData
+    backbones: Backbones
+    init: Generator | None = None
 
 
 class Method(nn.Module):
     """Turns batches into updates."""
 
-    optimisers: list[Optimizer]
-    credits: list[str]
+    options: Options
+    # The share of the budget after which a translator's fault is worth a warning. A painter
+    # begins as a copier, or with one colour.
+    warns_from = 0.2
 
-    def prepare(self, data: TrainingData, batches: int) -> None:
+    def __init__(self, setup: Setup) -> None:
+        super().__init__()
+        self.options, self.data = setup.plan.options, setup.data
+        self.source, self.target = setup.source, other(setup.source)
+        self.dtype = fast_dtype(self.data.device, self.options.precision == "auto")
+        self.optimisers: list[Optimizer] = []
+        self.credits: list[str] = []
+        self.stages: Stages | None = None
+
+    def place(self) -> None:
+        """Move the networks to where they train. Do it before making their optimisers."""
+        self.to(self.data.device)
+        nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
+
+    def prepare(self, batches: int) -> None:
         """Measure the data before the first step. A resumed job skips this."""
-        raise NotImplementedError
 
-    def step(self, batch: Batch, number: int, spent: float) -> dict[str, float] | None:
-        """Update the networks and return the losses by name. If any is not finite, do neither.
+    def enter(self, stage: str) -> None:
+        """Set a stage up, before its first step."""
 
-        `spent` is the share of the job's first budget that is gone.
+    def rate_factor(self, step: int, spent: float) -> float:
+        return rate_factor(self.options, step, spent)
+
+    def step(self, number: int, spent: float) -> Losses:
+        """Update the networks, unless a loss or gradient is not finite.
+
+        `spent` is the share of the job's first budget that is gone. In a method with stages, both
+        arguments count from the start of the stage.
         """
         raise NotImplementedError
 
-    def served(self, source: Domain) -> Generator:
-        """The generator to preview and save."""
+    def served(self, output: Output) -> Network:
+        """The network to preview and save."""
         raise NotImplementedError
+
+    def compared(self) -> dict[str, TaskNetwork]:
+        """The task networks that the job's result scores, by the name of their score."""
+        return {}
 
     def is_finite(self) -> bool:
         return all(tensor.isfinite().all() for tensor in self.state_dict().values())

@@ -1,15 +1,17 @@
-"""The optimisers of a translation job."""
+"""Optimisers, and a step that leaves the weights alone when something is not finite."""
 
-from collections.abc import Iterable, Sequence
+import math
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
-from models.networks.base import Generator
 from models.networks.painter import Block, Painter
-from models.spec.options import TranslationOptions
+from models.spec.options import Options, TranslationOptions
+
+Groups = list[Tensor] | list[dict[str, Any]]
 
 
 class ConvMuon(torch.optim.Muon):
@@ -28,28 +30,68 @@ class ConvMuon(torch.optim.Muon):
 
 
 def trainable(networks: Iterable[nn.Module]) -> list[Tensor]:
-    return [
-        weight for network in networks for weight in network.parameters() if weight.requires_grad
-    ]
+    """Each weight once, though networks may share it."""
+    weights = (weight for network in networks for weight in network.parameters())
+    return list(dict.fromkeys(weight for weight in weights if weight.requires_grad))
 
 
-def build_optimisers(
-    generators: Sequence[Generator], critics: Sequence[nn.Module], options: TranslationOptions
+def optimiser_for(groups: Groups, options: Options, critic: bool = False) -> Optimizer:
+    rate = options.discriminator_learning_rate if critic else options.learning_rate
+    if isinstance(options, TranslationOptions) and options.optimiser == "rmsprop":
+        return torch.optim.RMSprop(
+            groups, rate, 0.9, weight_decay=options.weight_decay, foreach=True
+        )
+    betas = options.discriminator_betas if critic else options.betas
+    return torch.optim.Adam(groups, rate, betas, weight_decay=options.weight_decay, fused=True)
+
+
+def generator_optimisers(
+    networks: Sequence[nn.Module], options: TranslationOptions
 ) -> list[Optimizer]:
-    encoders = trainable(g.encoder for g in generators if isinstance(g, Painter))
-    blocks = trainable(m for g in generators for m in g.modules() if isinstance(m, Block))
+    encoders = trainable(g.encoder for g in networks if isinstance(g, Painter))
+    blocks = trainable(m for g in networks for m in g.modules() if isinstance(m, Block))
     matrices = [weight for weight in blocks if weight.dim() == 4 and options.muon_rate]
     special = {*encoders, *matrices}
     groups: list[dict[str, Any]] = [
-        {"params": [weight for weight in trainable(generators) if weight not in special]},
+        {"params": [weight for weight in trainable(networks) if weight not in special]},
         {"params": encoders, "lr": options.encoder_learning_rate},
     ]
-    optimisers: list[Optimizer] = [
-        torch.optim.Adam(groups, options.learning_rate, options.betas, fused=True)
-    ]
-    if matrices:
-        optimisers.append(ConvMuon(matrices, options.muon_rate))
-    if weights := trainable(critics):
-        rate, betas = options.discriminator_learning_rate, options.discriminator_betas
-        optimisers.append(torch.optim.Adam(weights, rate, betas, fused=True))
-    return optimisers
+    muon = [ConvMuon(matrices, options.muon_rate)] if matrices else []
+    return [optimiser_for(groups, options), *muon]
+
+
+def finite_gradients(weights: Sequence[Tensor], limit: float | None = None) -> bool:
+    """Also holds their norm to `limit`."""
+    norm = nn.utils.get_total_norm([w.grad for w in weights if w.grad is not None], foreach=True)
+    if limit:
+        nn.utils.clip_grads_with_norm_(weights, limit, norm, foreach=True)
+    return math.isfinite(norm)
+
+
+def descend(losses: Mapping[Optimizer, Tensor]) -> bool:
+    """Each optimiser follows its own loss alone. If anything is not finite, none moves."""
+    for number, (optimiser, loss) in enumerate(losses.items(), 1):
+        weights = [weight for group in optimiser.param_groups for weight in group["params"]]
+        optimiser.zero_grad()
+        loss.backward(inputs=weights, retain_graph=number < len(losses))
+        if not (loss.isfinite() and finite_gradients(weights)):
+            return False
+    for optimiser in losses:
+        optimiser.step()
+    return True
+
+
+def numbers(losses: Mapping[str, Tensor]) -> dict[str, float]:
+    return {name: loss.item() for name, loss in losses.items()}
+
+
+@torch.no_grad()
+def follow(average: nn.Module, network: nn.Module, decay: float, number: int) -> None:
+    """Move a running average of a network's weights on by a step."""
+    # Early on, a long memory would mostly remember the first weights.
+    decay = min(decay, (1 + number) / (10 + number))
+    for kept, new in zip(trainable([average]), trainable([network]), strict=True):
+        kept.lerp_(new, 1 - decay)
+    for own, norm in zip(average.modules(), network.modules(), strict=True):
+        if isinstance(norm, nn.BatchNorm1d | nn.BatchNorm2d):
+            own.load_state_dict(dict(norm.named_buffers()), strict=False)

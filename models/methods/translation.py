@@ -3,51 +3,63 @@
 import math
 from collections import defaultdict
 from copy import deepcopy
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 
+from models.losses.gan import CriticTerm
 from models.losses.passes import Networks, Passes
-from models.losses.term import CriticTerm
-from models.methods.base import Method
+from models.methods import painters
+from models.methods.base import Losses, Method, Setup
 from models.methods.objective import Weighted, build_terms
-from models.methods.optimisers import build_optimisers, trainable
+from models.methods.optimisers import (
+    finite_gradients,
+    follow,
+    generator_optimisers,
+    optimiser_for,
+    trainable,
+)
 from models.networks import build_generator
 from models.networks.backbones import Backbones
-from models.networks.base import Convolution, Generator
+from models.networks.base import Generator, TaskNetwork, initialise
 from models.networks.encoder import Encoder
 from models.networks.painter import STAGES, Painter
-from models.networks.precision import autocast, fast_dtype
-from models.spec.base import Domain
+from models.networks.precision import autocast
+from models.spec.base import other
 from models.spec.options import TranslationOptions
-from models.spec.requests import other
-from models.training.data import Batch, TrainingData
-from models.training.palette import find_palette
-from models.training.plan import SAMPLE_PICTURES, Plan
+from models.spec.preset import Output
+from models.training.data import Batch
 
-PALETTE_FITS_LEVELS = 4
+EARLY_SHARE = 0.2
+Side = Literal["critics", "generators"]
 
 
 class Translation(Method):
-    def __init__(
-        self, plan: Plan, init: Generator | None, backbones: Backbones, device: torch.device
-    ) -> None:
-        super().__init__()
-        self.options = options = plan.options
-        self.dtype = fast_dtype(device, options.precision == "auto")
-        self.generators = {s: build_generator(spec) for s, spec in plan.generators.items()}
-        self.terms = [
-            t for s, g in self.generators.items() for t in build_terms(options, s, g.spec)
-        ]
-        self.trained = nn.ModuleList([*self.generators.values(), *(t.term for t in self.terms)])
-        _initialise(self.trained, options)
+    options: TranslationOptions
 
-        self.credits, self.continued = [], None
-        if init:
-            self.continued = next(iter(self.generators))
-            init.eval()  # so that any stored statistics stay
-            self.trained[0] = self.generators[self.continued] = init
-        for source, generator in self.generators.items():
+    def __init__(self, setup: Setup, task: TaskNetwork | None = None) -> None:
+        """`task` is the network of a semantic term, which someone else trains."""
+        super().__init__(setup)
+        options, backbones = self.options, setup.backbones
+        self.generators = {s: build_generator(spec) for s, spec in setup.plan.generators.items()}
+        separate = {
+            s: build_generator(g.spec) for s, g in self.generators.items() if options.separate
+        }
+        self.terms = [
+            weighted
+            for source, generator in self.generators.items()
+            for weighted in build_terms(options, source, generator, source == self.source)
+        ]
+        terms = [term for _, _, term in self.terms]
+        self.trained = nn.ModuleList([*self.generators.values(), *separate.values(), *terms])
+        initialise(self.trained, options.init_weights)
+
+        self.continued = self.source if setup.init else None
+        if setup.init:
+            setup.init.eval()  # so that any stored statistics stay
+            self.trained[0] = self.generators[self.source] = setup.init
+        for source, generator in (*self.generators.items(), *separate.items()):
             if isinstance(generator, Painter):
                 if source != self.continued:
                     generator.encoder = backbones.encoder(options.backbones[0], STAGES)
@@ -56,145 +68,123 @@ class Translation(Method):
         self.averages = deepcopy(self.generators) if options.average else self.generators
         self.kept = nn.ModuleList(self.averages.values() if options.average else [])
 
-        judged = {term.source for _, _, term in self.terms if term.judge is not None}
-        self.judges = {
-            source: [self._judge(backbones, name).to(device) for name in options.backbones]
-            for source in sorted(judged)
-        }
+        judged = sorted({term.source for term in terms if term.judge is not None})
+        judges = {s: [self._judge(backbones, name) for name in options.backbones] for s in judged}
         # A judge's weights never change, so only its calibration joins the state.
         self.calibrations = nn.ModuleList(
-            part for own in self.judges.values() for j in own for part in (j.colours, j.outputs)
+            part for own in judges.values() for j in own for part in (j.colours, j.outputs)
         )
-        self.to(device)
-        nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
+        self.networks = Networks(self.generators, self.averages, judges, separate, task)
+        self.place()
 
-        critics = [term for _, _, term in self.terms if isinstance(term, CriticTerm)]
-        self.generator_weights = trainable(self.generators.values())
-        self.average_weights = trainable(self.averages.values())
-        self.critic_weights = trainable(critics)
-        self.optimisers = build_optimisers(list(self.generators.values()), critics, options)
+        self.critics = [term for term in terms if isinstance(term, CriticTerm)]
+        taught = [network for network in self.trained if not isinstance(network, CriticTerm)]
+        self.weights = {"generators": trainable(taught), "critics": trainable(self.critics)}
+        self.updates = {"generators": generator_optimisers(taught, options), "critics": []}
+        if self.critics:
+            self.updates["critics"] = [optimiser_for(self.weights["critics"], options, critic=True)]
+        self.optimisers = [*self.updates["generators"], *self.updates["critics"]]
 
     def _judge(self, backbones: Backbones, name: str) -> Encoder:
         judge = backbones.encoder(name, self.options.judge_stages)
         for part in (judge.stem, judge.stages):  # Once, where autocast would on every pass.
             part.to(self.dtype).to(memory_format=torch.channels_last)
-        return judge
+        return judge.to(self.data.device)
 
     @torch.no_grad()
-    def prepare(self, data: TrainingData, batches: int) -> None:
-        samples = [data.batch(step) for step in range(batches)]
+    def prepare(self, batches: int) -> None:
+        samples = [self.data.batch(step) for step in range(batches)]
+        redrawn = self.options.changes == "redrawn"
         with autocast(self.dtype):
-            for source, judges in self.judges.items():
+            for source, judges in self.networks.judges.items():
                 for judge in judges:
-                    self._calibrate(judge, samples, other(source))
+                    painters.calibrate(judge, samples, other(source), redrawn)
             for source, generator in self.generators.items():
+                continued = source == self.continued
                 if isinstance(generator, Painter):
                     # One given as `init` is used to its encoder's standardisation as it is.
-                    if source != self.continued:
-                        self._calibrate(generator.encoder, samples, source)
-                    _start(generator, data, samples, source, source == self.continued)
+                    if not continued:
+                        painters.calibrate(generator.encoder, samples, source, redrawn)
+                    painters.start(generator, self.data.pictures, samples, source, continued)
                     self.averages[source].load_state_dict(generator.state_dict())
+                if self.options.separate and (continued or isinstance(generator, Painter)):
+                    self.networks.separate[source].load_state_dict(generator.state_dict())
             passes = [self._passes(batch) for batch in samples]
             for _, _, term in self.terms:
                 term.prepare(passes)
 
-    def _calibrate(self, encoder: Encoder, samples: list[Batch], domain: Domain) -> None:
-        """`domain` is the one that it mostly sees."""
-        if self.options.changes == "redrawn":
-            pictures = torch.cat([sample.pictures[domain] for sample in samples])
-            encoder.stretch_colours(pictures)
-        else:
-            pictures = torch.cat([x for sample in samples[::2] for x in sample.pictures.values()])
-        encoder.calibrate(pictures)
-
-    def step(self, batch: Batch, number: int, spent: float) -> dict[str, float] | None:
-        losses: dict[str, float] = defaultdict(float)
-        for weight in (*self.generator_weights, *self.critic_weights):
-            weight.grad = None
-        turn = number % len(self.options.backbones)
-        terms = [
-            Weighted(name, weight * term.strength(spent), term)
-            for name, weight, term in self.terms
-            if term.strength(spent) and term.judge in (None, turn)
-        ]
-        for part, share in batch.parts(self.options.micro_batch):
-            for name, loss in self._add_gradients(terms, self._passes(part), share):
-                losses[name] += share * loss.item()
-        norms = [
-            nn.utils.clip_grad_norm_(weights, self.options.clip_norm or math.inf, foreach=True)
-            for weights in (self.generator_weights, self.critic_weights)
-        ]
-        if not all(map(math.isfinite, [*losses.values(), *map(float, norms)])):
-            return None
-        for optimiser in self.optimisers:
-            optimiser.step()
-
-        if self.options.average:
-            # Early on, a long memory would mostly remember the untrained weights.
-            decay = min(self.options.average, (1 + number) / (10 + number))
-            with torch.no_grad():
-                for kept, new in zip(self.average_weights, self.generator_weights, strict=True):
-                    kept.lerp_(new, 1 - decay)
+    def step(self, number: int, spent: float) -> Losses:
+        options, losses = self.options, defaultdict[str, float](float)
+        batch = self.data.batch(number, options.finish_whole and spent > 1 - options.decay_share)
+        parts, terms = list(batch.parts(options.micro_batch)), self._active(number, spent)
+        # Sides that learn one after the other share their passes, where memory allows.
+        shared = self._passes(batch) if len(parts) == 1 else None
+        for sides in self._turns(number):
+            for weight in (weight for side in sides for weight in self.weights[side]):
+                weight.grad = None
+            for part, share in parts:
+                passes = shared or self._passes(part)
+                for name, loss in self._add_gradients(sides, terms, passes, share):
+                    losses[name] += share * loss.item()
+            sound = [finite_gradients(self.weights[side], options.clip_norm) for side in sides]
+            if not all([*sound, *map(math.isfinite, losses.values())]):
+                return None
+            for side in sides:
+                self._update(side, number)
         return dict(losses)
 
-    def served(self, source: Domain) -> Generator:
-        return self.averages[source]
+    def served(self, output: Output) -> Generator:
+        return self.averages[output.domain]
+
+    def _active(self, number: int, spent: float) -> list[Weighted]:
+        """The terms of this step, with their weights at this time."""
+        options, transforms = self.options, self.options.transforms
+        if transforms and options.transform == "mix":
+            transforms = [transforms[int(torch.randint(2, ()))]]
+        early = number < options.early_steps and spent < EARLY_SHARE
+        factors = options.early_factors if early else {}
+        return [
+            Weighted(name, weight * term.strength(spent) * factors.get(name, 1), term)
+            for name, weight, term in self.terms
+            if term.strength(spent)
+            and term.judge in (None, number % len(options.backbones))
+            and term.transform in (None, *transforms)
+        ]
+
+    def _turns(self, number: int) -> list[list[Side]]:
+        """Who learns in this step, in order. Those in one list do so at once."""
+        order, sides = self.options.order, list[Side]()
+        if self.critics and (order != "alternate" or number % 3 == 0):
+            sides.append("critics")
+        if number % self.options.generator_every == 0 and not (order == "alternate" and sides):
+            sides.append("generators")
+        return [sides] if order == "together" else [[side] for side in sides]
+
+    def _update(self, side: Side, number: int) -> None:
+        for optimiser in self.updates[side]:
+            optimiser.step()
+        for critic in self.critics if side == "critics" else ():
+            critic.gan.constrain(critic)
+        for source in self.generators if side == "generators" and self.options.average else ():
+            follow(self.averages[source], self.generators[source], self.options.average, number)
 
     def _passes(self, batch: Batch) -> Passes:
-        networks = Networks(self.generators, self.averages, self.judges)
-        return Passes(batch.pictures, batch.regions, networks, self.options.detail)
+        detail = self.options.detail
+        return Passes(batch.pictures, batch.regions, self.networks, detail, batch.labels)
 
     def _add_gradients(
-        self, terms: list[Weighted], passes: Passes, share: float
+        self, sides: list[Side], terms: list[Weighted], passes: Passes, share: float
     ) -> list[tuple[str, Tensor]]:
         """Critics judge the very fakes that the generators are scored on."""
+        losses: dict[Side, list[tuple[str, float, Tensor]]] = defaultdict(list)
         with autocast(self.dtype), nn.utils.parametrize.cached():
-            losses = [(name, term.generator_loss(passes)) for name, _, term in terms]
-            judged = [
-                (f"{name}_critic", term.critic_loss(passes))
-                for name, _, term in terms
-                if isinstance(term, CriticTerm)
-            ]
-        weighted = [weight * loss for (_, weight, _), (_, loss) in zip(terms, losses, strict=True)]
-        # Naming the inputs keeps each loss from reaching the other side's networks.
-        for parts, weights in (
-            (weighted, self.generator_weights),
-            ([loss for _, loss in judged], self.critic_weights),
-        ):
-            if parts:
-                torch.autograd.backward(share * torch.stack(parts).sum(), inputs=weights)
-        return [(name, loss.detach()) for name, loss in losses + judged]
-
-
-def _start(
-    painter: Painter, data: TrainingData, samples: list[Batch], source: Domain, continued: bool
-) -> None:
-    if len(painter.palette):
-        pictures = data.pictures.sample(other(source), 2 * SAMPLE_PICTURES)
-        colours, shares, _ = find_palette(pictures, len(painter.palette))
-        off = torch.cdist(colours, (painter.palette.cpu() + 1) * 127.5).amin(1)
-        # A model that goes on to drawings in other colours cannot keep its palette.
-        if not continued or (off * shares).sum() > PALETTE_FITS_LEVELS:
-            painter.start_with(colours / 127.5 - 1, shares)
-    elif not continued:
-        masked = torch.cat([sample.regions[source] for sample in samples]).mean()
-        own, wanted = _mean_colour(samples, source), _mean_colour(samples, other(source))
-        painter.start_near(own, wanted, masked)
-
-
-def _mean_colour(samples: list[Batch], domain: Domain) -> Tensor:
-    pictures = torch.cat([sample.pictures[domain] for sample in samples])
-    regions = torch.cat([sample.regions[domain] for sample in samples])
-    return (pictures * regions).mean((0, 2, 3)) / regions.mean().clamp(min=1e-3)
-
-
-def _initialise(networks: nn.Module, options: TranslationOptions) -> None:
-    if options.init_weights == "default":
-        return
-    for conv in networks.modules():
-        if isinstance(conv, Convolution) and conv.bias is not None:
-            nn.init.zeros_(conv.bias)
-            if options.init_weights == "normal":
-                nn.init.normal_(conv.weight, std=0.02)
-            else:
-                nn.init.xavier_normal_(conv.weight, gain=0.02)
+            for name, weight, term in terms:
+                if "generators" in sides:
+                    losses["generators"].append((name, weight, term.generator_loss(passes)))
+                if "critics" in sides and isinstance(term, CriticTerm):
+                    losses["critics"].append((f"{name}_critic", 1, term.critic_loss(passes)))
+        for side, own in losses.items():
+            total = torch.stack([weight * loss for _, weight, loss in own]).sum()
+            # Naming the inputs keeps each loss from reaching the other side's networks.
+            (share * total).backward(inputs=self.weights[side])
+        return [(name, loss.detach()) for own in losses.values() for name, _, loss in own]

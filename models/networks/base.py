@@ -1,22 +1,63 @@
 """What the network families share."""
 
+import contextlib
+from collections.abc import Iterator
+from typing import Literal, TypeVar
+
 import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor, nn
+from torch.nn import functional as F
 
-from models.spec.architecture import Architecture
+from models.spec.architecture import Architecture, GeneratorSpec, TaskSpec
 
 Convolution = nn.Conv2d | nn.ConvTranspose2d
+_LUMA = (0.299, 0.587, 0.114)  # as in Pillow
 
 
-class Generator(nn.Module):
-    """Maps a batch of pictures in [-1, 1] to one of the same height and width."""
+class Network(nn.Module):
+    """Whatever a model file can hold."""
 
-    def __init__(self, spec: Architecture, multiple: int) -> None:
+    def __init__(self, spec: Architecture) -> None:
         super().__init__()
         self.spec = spec
+
+
+AnyNetwork = TypeVar("AnyNetwork", bound=Network)
+
+
+class Generator(Network):
+    """Maps a batch of pictures in [-1, 1] to one of the same height and width."""
+
+    spec: GeneratorSpec
+
+    def __init__(self, spec: GeneratorSpec, multiple: int) -> None:
+        super().__init__(spec)
         self.multiple = multiple  # Height and width must be multiples of this.
+
+    def taps(self, x: Tensor) -> list[Tensor]:
+        """Features from along the way in, which the contrastive term compares."""
+        raise NotImplementedError
+
+
+class Sampler(Network):
+    """Draws pictures from noise."""
+
+    def noise(self, count: int, random: torch.Generator | None = None) -> Tensor:
+        """On the CPU, so that a seed gives the same samples on any device."""
+        raise NotImplementedError
+
+    def sample(self, noise: Tensor) -> list[Tensor]:
+        """A batch for each domain that it draws. One that also translates puts its target last."""
+        raise NotImplementedError
+
+
+class TaskNetwork(Network):
+    """Gives a logit per class: for each picture, or for each of its pixels."""
+
+    spec: TaskSpec
+    side: int | None = None  # if it stretches every picture to a square
 
 
 class InstanceNorm(nn.InstanceNorm2d):
@@ -24,22 +65,76 @@ class InstanceNorm(nn.InstanceNorm2d):
         y = super().forward(input)
         if y.requires_grad:
             # On the CPU, PyTorch 2.14 misreads the channels-last gradient of a batch of one.
-            y.register_hook(Tensor.contiguous)
+            y.register_hook(
+                lambda gradient: gradient if gradient is None else gradient.contiguous()
+            )
         return y
 
 
 class ConvNorm(nn.Module):
     """A convolution, an instance norm and perhaps a ReLU: the unit that engines replace."""
 
-    def __init__(self, conv: Convolution, affine: bool, relu: bool = True) -> None:
+    def __init__(
+        self, conv: Convolution, affine: bool, relu: bool = True, eps: float = 1e-5
+    ) -> None:
         super().__init__()
         self.conv = conv
-        self.norm = InstanceNorm(conv.out_channels, affine=affine)
+        self.norm = InstanceNorm(conv.out_channels, eps, affine=affine)
         self.relu = relu
 
     def forward(self, x: Tensor) -> Tensor:
         y: Tensor = self.norm(self.conv(x))
         return y.relu() if self.relu else y
+
+
+def outputs_of(kind: type[nn.Module], layers: nn.Sequential, x: Tensor) -> list[Tensor]:
+    """Those of the layers of one kind. Nothing after the last of them is run."""
+    count, found = sum(isinstance(layer, kind) for layer in layers), []
+    for layer in layers:
+        x = layer(x)
+        if isinstance(layer, kind):
+            found.append(x)
+        if len(found) == count:
+            break
+    return found
+
+
+def initialise(networks: nn.Module, scheme: Literal["normal", "xavier", "default"]) -> None:
+    for layer in networks.modules() if scheme != "default" else ():
+        if isinstance(layer, Convolution):
+            if layer.bias is not None:
+                nn.init.zeros_(layer.bias)
+            if scheme == "normal":
+                nn.init.normal_(layer.weight, std=0.02)
+            else:
+                nn.init.xavier_normal_(layer.weight, gain=0.02)
+        elif isinstance(layer, nn.BatchNorm2d | nn.InstanceNorm2d) and layer.affine:
+            nn.init.normal_(layer.weight, 1, 0.02)
+
+
+@contextlib.contextmanager
+def evaluating(network: nn.Module) -> Iterator[None]:
+    """Without dropout, and on stored statistics."""
+    was_training = network.training
+    network.eval()
+    try:
+        yield
+    finally:
+        network.train(was_training)
+
+
+def with_channels(x: Tensor, channels: int) -> Tensor:
+    if x.shape[1] == 3 and channels == 1:
+        return (x * x.new_tensor(_LUMA)[:, None, None]).sum(1, keepdim=True)
+    return x.expand(-1, channels, -1, -1)
+
+
+def stretched(x: Tensor, height: int, width: int) -> Tensor:
+    if x.shape[2:] == (height, width):
+        return x
+    # Anti-aliasing is slow, and changes little until a picture is shrunk by a quarter or more.
+    shrinking = x.shape[2] > 1.25 * height or x.shape[3] > 1.25 * width
+    return F.interpolate(x.float(), (height, width), mode="bilinear", antialias=shrinking)
 
 
 def best_device() -> torch.device:

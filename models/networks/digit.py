@@ -3,7 +3,7 @@
 import torch
 from torch import Tensor, nn
 
-from models.networks.base import Generator
+from models.networks.base import Generator, outputs_of
 from models.spec.architecture import DigitSpec
 
 
@@ -24,3 +24,6 @@ class DigitGenerator(Generator):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.tanh(self.head(self.body(x)))
+
+    def taps(self, x: Tensor) -> list[Tensor]:
+        return [x, *outputs_of(nn.Conv2d, self.body, x)]

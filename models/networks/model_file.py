@@ -7,8 +7,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 
 from models.errors import Invalid
-from models.networks import build_generator
-from models.networks.base import Generator
+from models.networks import build_network
+from models.networks.base import AnyNetwork, Network
 from models.spec.card import METADATA_KEY, Card, read_card
 
 
@@ -20,8 +20,8 @@ def _compact(tensor: Tensor) -> Tensor:
     return tensor
 
 
-def dump_model(generator: Generator, card: Card) -> bytes:
-    tensors = {key: _compact(value) for key, value in generator.state_dict().items()}
+def dump_model(network: Network, card: Card) -> bytes:
+    tensors = {key: _compact(value) for key, value in network.state_dict().items()}
     if not all(tensor.isfinite().all() for tensor in tensors.values()):
         raise Invalid(
             "The weights hold NaN or infinite values, so training had diverged. "
@@ -30,11 +30,12 @@ def dump_model(generator: Generator, card: Card) -> bytes:
     return save(tensors, {METADATA_KEY: card.model_dump_json()})
 
 
-def load_model(path: Path) -> tuple[Generator, Card]:
+def load_model(path: Path, kind: type[AnyNetwork]) -> tuple[AnyNetwork, Card]:
     card = read_card(path)
     try:
-        generator = build_generator(card.architecture)
-        generator.load_state_dict(load_file(path))
+        network = build_network(card.architecture)
+        network.load_state_dict(load_file(path))
     except RuntimeError as error:
         raise Invalid("The model's weights do not match its card. Export it again.") from error
-    return generator.eval(), card
+    assert isinstance(network, kind)  # Callers have checked what the card says it is for.
+    return network.eval(), card

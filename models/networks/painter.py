@@ -19,7 +19,7 @@ _REACH = 1.2  # the bound on paint before it is clamped
 _DECISIVENESS = 2  # 1 would blend colours by their odds, which blurs thin lines
 
 
-def _pixel_norm(x: Tensor) -> Tensor:
+def pixel_norm(x: Tensor) -> Tensor:
     # Per pixel, so that a result never depends on the picture's size or on distant content.
     return F.layer_norm(x.permute(0, 2, 3, 1), x.shape[1:2], eps=1e-4).permute(0, 3, 1, 2)
 
@@ -31,7 +31,7 @@ class Block(nn.Module):
         self.conv2 = nn.Conv2d(width, width, 3, 1, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.conv2(F.leaky_relu(self.conv1(_pixel_norm(x)), 0.2))
+        change: Tensor = self.conv2(F.leaky_relu(self.conv1(pixel_norm(x)), 0.2))
         return x + change
 
 
@@ -50,7 +50,7 @@ class _Level(nn.Module):
         if self.grain is not None:
             step = grain.shape[2] // x.shape[2]
             x = x + self.grain(F.avg_pool2d(grain, step) * (step / 2))
-        return _pixel_norm(self.blocks(x))
+        return pixel_norm(self.blocks(x))
 
 
 class Painter(Generator):
@@ -118,3 +118,6 @@ class Painter(Generator):
         tiles = (math.ceil(side / GRAIN_PERIOD) for side in (rows, columns))
         grain = self.grain.repeat(1, 1, *tiles)[..., :rows, :columns]
         return self.render(x, self.decode(x, grain), serving=True)[0]
+
+    def taps(self, x: Tensor) -> list[Tensor]:
+        return list(self.encoder(x))

@@ -30,7 +30,7 @@ def _reflecting(inputs: int, outputs: int, kernel: int, groups: int = 1) -> nn.C
 class Block(nn.Module):
     def __init__(self, outer: int, inner: int, spec: ResNetSpec) -> None:
         super().__init__()
-        self.layers = nn.Sequential()
+        self.layers, self.dropout = nn.Sequential(), spec.dropout
         for inputs, outputs, relu in ((outer, inner, True), (inner, outer, False)):
             if spec.separable:
                 depthwise = _reflecting(inputs, inputs, 3, groups=inputs)
@@ -41,7 +41,11 @@ class Block(nn.Module):
             self.layers.append(ConvNorm(conv, spec.affine, relu))
 
     def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.layers(x)
+        change = x
+        for number, layer in enumerate(self.layers):
+            if self.dropout and number == len(self.layers) // 2:
+                change = F.dropout(change, 0.5, self.training)
+            change = layer(change)
         return x + change
 
 
@@ -68,3 +72,20 @@ class ResNetGenerator(Generator):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.tanh(self.head(self.body(x)))
+
+    def taps(self, x: Tensor) -> list[Tensor]:
+        """CUT's: the padded input, both halving convolutions, and the first and fifth block."""
+        found, blocks = [F.pad(x, (3, 3, 3, 3), "reflect")], []
+        x = self.body[0](x)
+        for layer in self.body[1:]:
+            if isinstance(layer, Block):
+                x = layer(x)
+                blocks.append(x)
+            elif not blocks and isinstance(layer, ConvNorm):
+                found.append(layer.conv(x))
+                x = layer.norm(found[-1]).relu()
+            elif not blocks:
+                x = layer(x)
+            if len(blocks) == 5:
+                break
+        return [*found, *blocks[:1], *blocks[1:][-1:]]

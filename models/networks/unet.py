@@ -1,4 +1,4 @@
-"""The U-Net generator of pix2pix."""
+"""The U-Net generator of pix2pix and DualGAN."""
 
 from itertools import pairwise
 
@@ -9,30 +9,46 @@ from torch.nn import functional as F
 from models.networks.base import ConvNorm, Generator
 from models.spec.architecture import UNetSpec
 
+DROPOUT_FROM_LEVEL = 5
+
+
+def _doubling(inputs: int, outputs: int, kernel: int) -> nn.ConvTranspose2d:
+    return nn.ConvTranspose2d(inputs, outputs, kernel, 2, (kernel - 1) // 2, kernel % 2)
+
 
 class UNetGenerator(Generator):
     def __init__(self, spec: UNetSpec) -> None:
-        widths = spec.widths
+        widths, (first, rest) = spec.widths, spec.kernels
         super().__init__(spec, multiple=2 ** len(widths))
-        self.down = nn.ModuleList()
+        self.down, self.dropout = nn.ModuleList(), spec.dropout
         for level, (inputs, outputs) in enumerate(pairwise((spec.in_channels, *widths))):
-            conv = nn.Conv2d(inputs, outputs, 4, 2, 1)
+            kernel = rest if level else first
+            conv = nn.Conv2d(inputs, outputs, kernel, 2, (kernel - 1) // 2)
             normed = 0 < level < len(widths) - 1
-            self.down.append(ConvNorm(conv, spec.affine, relu=False) if normed else conv)
+            self.down.append(ConvNorm(conv, spec.affine, False, spec.eps) if normed else conv)
         self.up = nn.ModuleList()
         inputs = widths[-1]
         for outputs in reversed(widths[:-1]):
-            transposed = nn.ConvTranspose2d(inputs, outputs, 4, 2, 1)
-            self.up.append(ConvNorm(transposed, spec.affine, relu=False))
+            self.up.append(ConvNorm(_doubling(inputs, outputs, rest), spec.affine, False, spec.eps))
             inputs = 2 * outputs
-        self.head = nn.ConvTranspose2d(inputs, spec.out_channels, 4, 2, 1)
+        self.head = _doubling(inputs, spec.out_channels, first)
 
-    def forward(self, x: Tensor) -> Tensor:
+    def _skips(self, x: Tensor, levels: int) -> list[Tensor]:
         skips: list[Tensor] = []
-        for layer in self.down:
+        for layer in self.down[:levels]:
             x = layer(F.leaky_relu(x, 0.2) if skips else x)
             skips.append(x)
+        return skips
+
+    def forward(self, x: Tensor) -> Tensor:
+        skips = self._skips(x, len(self.down))
         x = skips.pop()
         for layer in self.up:
-            x = torch.cat([skips.pop(), layer(x.relu())], dim=1)
+            x, level = layer(x.relu()), len(skips) + 1
+            if self.dropout and DROPOUT_FROM_LEVEL <= level < len(self.down):
+                x = F.dropout(x, 0.5, self.training)
+            x = torch.cat([skips.pop(), x], dim=1)
         return torch.tanh(self.head(x.relu()))
+
+    def taps(self, x: Tensor) -> list[Tensor]:
+        return [x, *self._skips(x, 3)]

@@ -1,18 +1,25 @@
-"""Everything needed to rebuild a generator before its weights are loaded."""
+"""Everything needed to rebuild a network before its weights are loaded."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field
+from pydantic import Field, model_validator
 
-from models.spec.base import Spec
+from models.spec.base import Channels, Spec, Use
 
 Width = Annotated[int, Field(ge=1, le=4096)]
 Depth = Annotated[int, Field(ge=0, le=16)]
+Index = Annotated[int, Field(ge=0, le=255)]
+CODER_PX = 28  # CoGAN and the BiGANs see and draw pictures of this side.
+MAX_CLASSES = 10_000
 
 
 class _Generator(Spec):
-    in_channels: Literal[1, 3] = 3
-    out_channels: Literal[1, 3] = 3
+    in_channels: Channels = 3
+    out_channels: Channels = 3
+
+    @property
+    def uses(self) -> list[Use]:
+        return ["translate"]
 
 
 class ResNetSpec(_Generator):
@@ -27,14 +34,18 @@ class ResNetSpec(_Generator):
     separable: bool = False
     antialias_down: bool = False
     antialias_up: bool = False
+    dropout: bool = False
 
 
 class UNetSpec(_Generator):
-    """The pix2pix generator."""
+    """The generator of pix2pix and DualGAN."""
 
     family: Literal["unet"] = "unet"
     widths: list[Width] = Field(min_length=3, max_length=10)
     affine: bool = False
+    dropout: bool = False
+    kernels: tuple[Literal[3, 4, 5], Literal[3, 4]] = (4, 4)  # the first, and the rest
+    eps: float = Field(1e-5, gt=0, le=1)
 
 
 class DigitSpec(_Generator):
@@ -42,6 +53,13 @@ class DigitSpec(_Generator):
 
     family: Literal["digit"] = "digit"
     width: Width
+
+
+class DiscoSpec(_Generator):
+    """The DiscoGAN generator."""
+
+    family: Literal["disco"] = "disco"
+    width: int = Field(ge=1, le=256)
 
 
 class PainterSpec(_Generator):
@@ -54,6 +72,96 @@ class PainterSpec(_Generator):
     palette: int = Field(0, ge=0, le=256, description="Colours to draw with; 0 paints freely.")
 
 
-Architecture = Annotated[
-    ResNetSpec | UNetSpec | DigitSpec | PainterSpec, Field(discriminator="family")
-]
+class DcganSpec(Spec):
+    """The DeshuffleGAN generator."""
+
+    family: Literal["dcgan"] = "dcgan"
+    out_channels: Channels = 3
+    latent: Width
+    width: int = Field(ge=1, le=256)
+    side: Literal[16, 32, 64, 128, 256, 512]
+
+    @property
+    def uses(self) -> list[Use]:
+        return ["generate"]
+
+
+class _Coupled(_Generator):
+    latent: Width
+    width: Width
+    reads: Literal[0, 1] = Field(0, description="0 is the job's source, and 1 its target.")
+
+    @property
+    def uses(self) -> list[Use]:
+        return ["translate", "generate"]
+
+
+class CoganSpec(_Coupled):
+    """CoGAN's pair of generators."""
+
+    family: Literal["cogan"] = "cogan"
+    width: int = Field(ge=1, le=256)
+
+
+class CoderSpec(_Coupled):
+    """A BiGAN's encoder, with one decoder or with one per domain."""
+
+    family: Literal["coder"] = "coder"
+    style: Literal["bigan", "dense", "conv"]
+    decoders: Literal[1, 2]
+    bank: int = Field(0, ge=0, le=100_000, description="Stored codes of the other domain.")
+    neighbours: int = Field(0, ge=0, le=100, description="How many of them are mixed.")
+
+    @property
+    def uses(self) -> list[Use]:
+        return super().uses if self.decoders == 2 else ["generate"]
+
+
+class _Task(Spec):
+    in_channels: Channels = 3
+    classes: list[str] = Field(min_length=1, max_length=MAX_CLASSES)
+    resampling: Literal["bicubic", "bilinear"] = "bicubic"
+
+    @property
+    def uses(self) -> list[Use]:
+        return ["predict"]
+
+
+class DigitTaskSpec(_Task):
+    """CyCADA's two digit classifiers, and CoGAN's."""
+
+    family: Literal["lenet", "dtn", "cogan-classifier"]
+
+
+class CodeTaskSpec(_Task):
+    """Classifies a BiGAN's codes: with a head, or by a vote of the stored ones."""
+
+    family: Literal["code-classifier"] = "code-classifier"
+    coder: CoderSpec
+
+
+class PhotoTaskSpec(_Task):
+    """A pretrained ResNet-18 with a new head."""
+
+    family: Literal["classifier"] = "classifier"
+
+
+class SegmenterSpec(_Task):
+    """The same with a small decoder, which labels each pixel."""
+
+    family: Literal["segmenter"] = "segmenter"
+    indices: list[Index] = Field(description="Each class's value in a mask.")
+
+    @model_validator(mode="after")
+    def _an_index_per_class(self) -> Self:
+        if len(self.indices) != len(self.classes):
+            raise ValueError("give one index for each class")
+        return self
+
+
+# The generators that the translation objective trains.
+_Translating = ResNetSpec | UNetSpec | DigitSpec | DiscoSpec | PainterSpec
+Translating = Annotated[_Translating, Field(discriminator="family")]
+GeneratorSpec = _Translating | CoganSpec | CoderSpec
+TaskSpec = DigitTaskSpec | CodeTaskSpec | PhotoTaskSpec | SegmenterSpec
+Architecture = Annotated[GeneratorSpec | DcganSpec | TaskSpec, Field(discriminator="family")]

@@ -23,6 +23,17 @@ ScaleOrAuto = Literal["auto", "fit", "resize", "native"]
 Recipe = Literal["fast", "paper"]
 Domain = Literal["A", "B"]
 Direction = Literal["AtoB", "BtoA"]
+Channels = Literal[1, 3]
+Use = Literal["translate", "predict", "generate"]  # what a model does, and the route for it
+DEFAULT_SIZE = 256
+
+
+def source_of(direction: Direction) -> Domain:
+    return "A" if direction == "AtoB" else "B"
+
+
+def other(domain: Domain) -> Domain:
+    return "B" if domain == "A" else "A"
 
 
 class Spec(BaseModel):

@@ -4,15 +4,18 @@ import json
 import shlex
 from collections.abc import Sequence
 
-from models.spec.requests import Budget, TrainRequest
+from models.spec.methods import METHODS
+from models.spec.training import Budget, TrainRequest
 
-_PLAIN_FLAGS = ("method", "recipe", "direction", "seed", "init", "scale", "size")
+_PLAIN_FLAGS = ("method", "variant", "recipe", "direction", "seed", "init", "scale", "size")
 
 
 def training_command(request: TrainRequest, more: Sequence[Budget]) -> str:
     words = ["zorse", "train", request.dataset, "--name", request.name, *_flags(request.budget)]
     for name in _PLAIN_FLAGS:
-        if (value := getattr(request, name)) != TrainRequest.model_fields[name].default:
+        value = getattr(request, name)
+        left_to_the_data = name == "size" and METHODS[request.method].settle
+        if value != TrainRequest.model_fields[name].default or left_to_the_data:
             words += [f"--{name}", str(value)]
     for key, value in request.options.items():
         words += ["--option", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]

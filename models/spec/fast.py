@@ -1,24 +1,9 @@
 """The fast recipe: one preset for each kind of task."""
 
-from dataclasses import dataclass
-from typing import Any
+from models.spec.preset import Preset, Task
 
-from models.spec.options import Kind
-
-Preset = dict[str, Any]
 STRONG_RESNET = "timm/resnet18.a1_in1k"  # knows objects better
 PLAIN_RESNET = "timm/resnet18.tv_in1k"  # sees fine detail better
-
-
-@dataclass(frozen=True)
-class Task:
-    """What a preset may depend on."""
-
-    size: int
-    kind: Kind | None = None  # None until the data has been looked at
-    paired: bool = False
-    only_draws: bool = False  # The job's one model makes drawings.
-    imported: bool = False  # It starts from a generator of another family.
 
 
 def _window(size: int, share: float) -> int:
@@ -31,6 +16,8 @@ def fast(task: Task) -> Preset:
         "feature_adversarial": 0.4,
         "statistics": 2.5,
         "mask": 2,
+        "gan_loss": "soft-hinge",
+        "generator": "painter",
         "changes": "auto",
         "drawing": "auto",
         # Two, because a generator learns to fool one alone with patterns that no eye accepts.
@@ -70,7 +57,7 @@ def fast(task: Task) -> Preset:
             "detail": 0.8,
             "discriminator_learning_rate": 2e-3,
         }
-    if task.paired:
+    if task.given.get("paired") or task.given.get("paired_features"):
         guesses = ("structure", "colour", "back_translation", "self_training")
         preset |= dict.fromkeys(guesses, 0) | {"paired": 5, "paired_features": 2}
         if task.only_draws:  # With no critic to keep up with, it can learn faster.

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import lru_cache, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
@@ -10,18 +11,26 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from models.imaging.codec import Pixels
+from models.imaging.labels import Truth, resize_labels
 from models.imaging.resize import resize
-from models.networks.base import to_batch
+from models.networks.base import to_batch, with_channels
 from models.spec.base import Domain
-from models.spec.options import TranslationOptions
+from models.spec.options import Options
 from models.training.pictures import Pictures
 from models.training.regions import RegionFinder
+
+
+class Drawn(NamedTuple):
+    pictures: Tensor
+    regions: Tensor  # N x 1 x H x W: 1 where the picture should change
+    labels: Tensor | None  # only for the source domain of a job that uses them
 
 
 @dataclass(frozen=True)
 class Batch:
     pictures: dict[Domain, Tensor]
-    regions: dict[Domain, Tensor]  # N x 1 x H x W: 1 where the picture should change
+    regions: dict[Domain, Tensor]
+    labels: Tensor | None = None
 
     def parts(self, size: int | None) -> Iterator[tuple["Batch", float]]:
         """Smaller batches, each with its share of this one."""
@@ -32,7 +41,14 @@ class Batch:
                 {domain: tensor[start : start + size] for domain, tensor in field.items()}
                 for field in (self.pictures, self.regions)
             )
-            yield Batch(pictures, regions), len(pictures["A"]) / total
+            labels = None if self.labels is None else self.labels[start : start + size]
+            yield Batch(pictures, regions, labels), len(pictures["A"]) / total
+
+
+class _Window(NamedTuple):
+    picture: Pixels
+    region: Pixels | None
+    truth: Truth | None
 
 
 @dataclass(frozen=True)
@@ -40,31 +56,49 @@ class TrainingData:
     """A batch depends only on the seed and the step, so a resumed job sees the same ones."""
 
     pictures: Pictures
-    options: TranslationOptions
+    options: Options
     seed: int
     device: torch.device
     finder: RegionFinder | None
 
-    def batch(self, step: int) -> Batch:
-        size, batch = self.options.batch_size, Batch({}, {})
-        for number, (domain, indices) in enumerate(self.pictures.training.items()):
-            stream = 0 if self.pictures.paired else number  # Partners get the same window.
-            random = np.random.default_rng([self.seed, stream, step])
-            windows = []
-            for draw in range(step * size, (step + 1) * size):
-                order = _shuffled(len(indices), self.seed, stream, draw // len(indices))
-                windows.append(self._window(domain, indices[order[draw % len(indices)]], random))
-            pictures, regions = (np.stack(part) for part in zip(*windows, strict=True))
-            batch.pictures[domain] = to_batch(pictures, self.device)
-            batch.regions[domain] = torch.from_numpy(regions).to(self.device)[:, None] / 255
-        return batch
+    def batch(self, step: int, whole: bool = False) -> Batch:
+        drawn = {domain: self.draw(domain, step, whole) for domain in self.pictures.training}
+        return Batch(
+            {domain: part.pictures for domain, part in drawn.items()},
+            {domain: part.regions for domain, part in drawn.items()},
+            drawn[self.pictures.source].labels,
+        )
 
-    def _window(self, domain: Domain, index: int, random: np.random.Generator) -> list[Pixels]:
-        picture, crop = self.pictures.read(domain, index), self.options.crop
-        side = min(round(crop * random.uniform(1, self.options.shrink)), *picture.shape[:2])
-        room = np.array(picture.shape[:2]) - side
-        corner = random.integers(room + 1)
-        region = np.broadcast_to(np.uint8(255), picture.shape[:2])
+    def draw(self, domain: Domain, step: int, whole: bool = False) -> Drawn:
+        """`whole` takes windows that are larger by the options' `zoom`."""
+        size, indices = self.options.batch_size, self.pictures.training[domain]
+        stream = int(domain == "B" and not self.pictures.paired)  # Partners get the same window.
+        random, windows = np.random.default_rng([self.seed, stream, step]), []
+        for draw in range(step * size, (step + 1) * size):
+            order = _shuffled(len(indices), self.seed, stream, draw // len(indices))
+            windows.append(self._window(domain, indices[order[draw % len(indices)]], random, whole))
+        pictures, regions, truths = zip(*windows, strict=True)
+        x = to_batch(np.stack(pictures), self.device)
+        return Drawn(
+            with_channels(x, self.options.channels_of(domain)),
+            self._tensor(regions)[:, None] / 255 if self.finder else torch.ones_like(x[:, :1]),
+            None if truths[0] is None else self._tensor(truths).long(),
+        )
+
+    def _tensor(self, arrays: tuple[Pixels, ...]) -> Tensor:
+        return torch.from_numpy(np.stack(arrays)).to(self.device)
+
+    def _window(
+        self, domain: Domain, index: int, random: np.random.Generator, whole: bool
+    ) -> _Window:
+        options, picture = self.options, self.pictures.read(domain, index)
+        (height, width), crop = picture.shape[:2], options.window
+        factor = random.uniform(1, options.shrink) * (options.zoom if whole else 1)
+        factor = min(factor, height / crop[0], width / crop[1])
+        rows, columns = (round(side * factor) for side in crop)
+        room = height - rows, width - columns
+        top, left = (int(random.integers(spare + 1)) if spare else 0 for spare in room)
+        region = None
         if self.finder:
             region, others = self._region(self.finder, domain, index)
             spots = np.argwhere(others[::8, ::8] > 100)
@@ -73,12 +107,20 @@ class TrainingData:
                 spots = np.argwhere(region[::8, ::8] > 127)
             # Some windows fall anywhere, which teaches the mask the background.
             if len(spots) and random.random() < 0.85:
-                corner = np.clip(random.choice(spots) * 8 - side // 2, 0, room)
-        window = np.s_[corner[0] : corner[0] + side, corner[1] : corner[1] + side]
-        mirror = -1 if self.options.flip and random.random() < 0.5 else 1
-        turns = int(random.integers(4)) if self.options.turn else 0
-        planes = (resize(plane[window], (crop, crop)) for plane in (picture, region))
-        return [np.rot90(plane[:, ::mirror], turns) for plane in planes]
+                top, left = np.clip(random.choice(spots) * 8 - (rows // 2, columns // 2), 0, room)
+        window = np.s_[top : top + rows, left : left + columns]
+        mirror = -1 if options.flip and random.random() < 0.5 else 1
+        turns = int(random.integers(4)) if options.turn else 0
+
+        def turned(plane: NDArray[Any]) -> NDArray[Any]:
+            return np.rot90(plane[:, ::mirror], turns) if turns else plane[:, ::mirror]
+
+        truth = None
+        if self.pictures.labels and domain == self.pictures.source:
+            truth = self.pictures.truth(index)
+            truth = turned(resize_labels(truth[window], crop)) if truth.ndim else truth
+        region = None if region is None else turned(resize(region[window], crop))
+        return _Window(turned(resize(picture[window], crop)), region, truth)
 
     def _region(self, finder: RegionFinder, domain: Domain, index: int) -> Pixels:
         domain = "A" if self.pictures.paired else domain  # Partners share their object.

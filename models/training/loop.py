@@ -4,22 +4,23 @@ import math
 import pkgutil
 from collections import defaultdict
 from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from statistics import fmean
 from typing import Any, Protocol
 
 import torch
 
-from models.methods.base import Method
+from models.imaging.labels import Labels
+from models.methods.base import Method, Setup
 from models.networks.backbones import DINOV2, Backbones
 from models.networks.base import Generator, best_device
 from models.networks.model_file import dump_model
-from models.spec.base import Scale
 from models.spec.card import Card, Training
 from models.spec.command import training_command
 from models.spec.methods import METHODS
-from models.spec.options import Kind
-from models.spec.requests import Budget, TrainRequest, other
+from models.spec.options import TranslationOptions
+from models.spec.training import Budget, TrainRequest
 from models.training import snapshots
 from models.training.data import TrainingData
 from models.training.health import WARNINGS
@@ -27,7 +28,8 @@ from models.training.pictures import Pictures, Sources
 from models.training.plan import needs_patches, survey
 from models.training.regions import Patches, RegionFinder
 from models.training.review import Reviewer
-from models.training.schedule import Clock, Position, rate_factor
+from models.training.scale import choose_scale
+from models.training.schedule import Clock, Position
 from models.training.selection import Best
 from models.training.snapshots import SavedModel
 from models.training.state import State
@@ -36,8 +38,6 @@ REPORT_EVERY_S = 2
 PREVIEW_EVERY_S = 60
 REVIEW_EVERY_SHARE = 0.1  # of the budget, but within these numbers of steps:
 REVIEW_STEPS = (100, 3000)
-WARN_FROM_SHARE = 0.2  # A painter begins as a copier, or with one colour.
-_SCALES: dict[Kind, Scale] = {"object": "fit", "look": "fit", "redrawn": "resize"}
 
 
 class Observer(Protocol):
@@ -47,6 +47,7 @@ class Observer(Protocol):
 
     def should_stop(self) -> bool: ...
     def plan(self, request: dict[str, Any], device: str) -> None: ...
+    def stage(self, step: int, name: str) -> None: ...
     def progress(self, step: int, progress: float, losses: dict[str, float]) -> None: ...
     def preview(self, step: int, jpeg: bytes) -> None: ...
     def scores(self, step: int, model: str, scores: dict[str, float], best: bool) -> None: ...
@@ -65,12 +66,14 @@ class Run:
         init: Generator | None = None,
         state: Path | None = None,
         more: Sequence[Budget] = (),
+        labels: Labels | None = None,
     ) -> None:
-        saved = State.read(state) if state else None
+        entry = METHODS[request.method]
+        saved = State.read(state, entry.options) if state else None
         self._clock = Clock([request.budget, *more], saved.position if saved else Position())
         self._request, self._more, self._observer = request, more, observer
         self._outputs, self._device = request.outputs(), best_device()
-        self._pictures = pictures = Pictures(sources, request, scratch)
+        self._pictures = pictures = Pictures(sources, request, scratch, labels)
         self._reviewer = Reviewer(pictures, backbones, self._device)
         self.losses: dict[str, float] = {}
 
@@ -79,7 +82,7 @@ class Run:
         # Now, so that a missing one is reported before any work.
         if any(pictures.held_out.values()):
             backbones.locate(DINOV2)
-        if request.recipe == "fast" and options.changes == "auto":
+        if isinstance(options, TranslationOptions) and options.changes == "auto":
             for name in options.backbones:
                 backbones.locate(name)
         patches = Patches(backbones, self._device) if needs_patches(options) else None
@@ -89,12 +92,12 @@ class Run:
         plan, parts = self._state.plan, self._state.parts
         finder = RegionFinder(patches, parts) if patches and parts else None
         self._data = TrainingData(pictures, plan.options, request.seed, self._device, finder)
-        trainer = pkgutil.resolve_name(METHODS[request.method].trainer)
-        self.method: Method = trainer(plan, init, backbones, self._device)
+        trainer = pkgutil.resolve_name(entry.trainer)
+        self.method: Method = trainer(Setup(plan, request.source, self._data, backbones, init))
         if saved:
             self.method.load_full_state(saved.method)
         else:
-            self.method.prepare(self._data, self._sample_batches())
+            self.method.prepare(self._sample_batches())
             self._state.credits = list(dict.fromkeys([*request.credits, *self.method.credits]))
             self._state.recovery.mark(self.method, 0)
 
@@ -105,6 +108,8 @@ class Run:
     def train(self) -> dict[str, SavedModel] | None:
         """Spend the budget and return the models by name, or checkpoint and stop if asked to."""
         self._observer.plan(self._resolved(), self._device.type)
+        for notice in self._request.notices():
+            self.warn_once("option", notice)
         position = self._clock.position
         if position.delivered > position.round:
             self._clock.next_round()
@@ -125,6 +130,7 @@ class Run:
             "held_out": {n: {"step": b.step, **b.scores} for n, b in self._state.best.items()},
             "skipped_steps": recovery.skipped,
             "rollbacks": recovery.rollbacks,
+            "warnings": self._state.warned,
         }
 
     def state(self) -> bytes:
@@ -162,22 +168,35 @@ class Run:
         return True
 
     def _train_step(self) -> dict[str, float]:
-        clock, recovery, spent = self._clock, self._state.recovery, self._clock.spent()
-        # The floor lets the one step of a job whose preparation took its whole budget count.
-        factor = recovery.rate * max(1e-3, rate_factor(self._data.options, clock.steps, spent))
-        for optimiser in self.method.optimisers:
-            for group in optimiser.param_groups:
-                group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
+        clock, recovery, method = self._clock, self._state.recovery, self.method
         # Seeded per step, so that no random state needs saving.
         torch.manual_seed(self._request.seed * 1_000_003 + self.step)
-        batch = self._data.batch(self.step)
-        losses = self.method.step(batch, self.step, 1 if clock.position.round else spent)
+        # More budget goes on from the end of the first, with a schedule of its own.
+        moment = self.step, 1 if clock.position.round else clock.spent()
+        if method.stages:
+            if method.stages.advance(*moment):
+                self._enter(method.stages.name)
+            moment = method.stages.within(*moment)
+        schedule = (clock.steps, clock.spent()) if clock.position.round else moment
+        # The floor lets the one step of a job whose preparation took its whole budget count.
+        factor = recovery.rate * max(1e-3, method.rate_factor(*schedule))
+        for optimiser in method.optimisers:
+            for group in optimiser.param_groups:
+                group["lr"] = group.setdefault("initial_lr", group["lr"]) * factor
+        losses = method.step(*moment)
         clock.position.step += 1
         if cause := recovery.watch(losses):
             self._roll_back(cause)
         elif losses is None:
-            self._warn_once("skipped", "A step was skipped because its losses were not finite.")
+            self.warn_once("skipped", "A step was skipped because its losses were not finite.")
         return losses or {}
+
+    def _enter(self, stage: str) -> None:
+        self._ensure_finite()
+        self.method.enter(stage)
+        self._state.recovery.level = 0  # The new stage has other losses.
+        self._state.recovery.mark(self.method, self.step)
+        self._observer.stage(self.step, stage)
 
     def _roll_back(self, cause: str) -> None:
         message = self._state.recovery.roll_back(self.method, self.step, cause)
@@ -199,8 +218,10 @@ class Run:
         state.reviewed_step, state.reviewed_spent = self.step, spent
         self._ensure_finite()
         fallen = False
-        for name, source in self._outputs.items():
-            generator = self.method.served(source)
+        for name, output in self._outputs.items():
+            generator, source = self.method.served(output), output.domain
+            if output.use != "translate" or not isinstance(generator, Generator):
+                continue
             scores, faults = self._reviewer.review(generator, source)
             if scores:
                 best = state.best.setdefault(name, Best())
@@ -209,15 +230,15 @@ class Run:
                 chosen = best.consider(self.step, scores, weights, count)
                 self._observer.scores(self.step, name, scores, chosen)
                 fallen |= best.far_above(scores)
-            for fault in faults if spent >= WARN_FROM_SHARE else []:
-                self._warn_once(fault, f"{name}: {WARNINGS[fault]}")
+            for fault in faults if spent >= self.method.warns_from else []:
+                self.warn_once(fault, f"{name}: {WARNINGS[fault]}")
         if fallen and spent < 1 and state.recovery.may_roll_back():
             self._roll_back("its held-out scores fell by half")
         elif not (fallen or state.recovery.skipped_in_a_row):
             state.recovery.mark(self.method, self.step)
         self._clock.reserved_s = self._clock.seconds - started
 
-    def _warn_once(self, code: str, message: str) -> None:
+    def warn_once(self, code: str, message: str) -> None:
         if message not in self._state.warned:
             self._state.warned.append(message)
             self._observer.warning(self.step, code, message)
@@ -239,25 +260,22 @@ class Run:
 
     def _preview(self) -> None:
         self._ensure_finite()
-        source = self._outputs[self._request.name]
-        examples = self._reviewer.examples(self.method.served(source), source)
-        self._observer.preview(self.step, snapshots.preview(*examples))
+        output = self._outputs[self._request.name]
+        self._observer.preview(
+            self.step, self._reviewer.preview(self.method.served(output), output)
+        )
 
     def _snapshot(self, name: str, best: Best | None = None) -> SavedModel:
-        request, source = self._request, self._outputs[name]
-        generator = snapshots.frozen(self.method.served(source))
+        request, output = self._request, self._outputs[name]
+        network = snapshots.frozen(self.method.served(output))
         if best:
-            generator.load_state_dict(best.weights)
-        scale, kind = request.scale, self._data.options.changes
-        if scale == "auto" and kind and kind != "auto":
-            scale = _SCALES[kind]
-        elif scale == "auto":
-            scale = snapshots.choose_scale(*self._reviewer.examples(generator, source))
+            network.load_state_dict(best.weights)
+        examples = partial(self._reviewer.examples, network, output.domain)
         card = Card(
-            architecture=generator.spec,
-            source=source,
-            target=other(source),
-            scale=scale,
+            architecture=network.spec,
+            source=output.source,
+            target=output.target,
+            scale=choose_scale(request, self._data.options, output, examples),
             size=request.size,
             training=Training(
                 request=self._resolved(),
@@ -270,7 +288,7 @@ class Run:
             scores=best.scores if best else {},
             credits=self._state.credits,
         )
-        return SavedModel(card, dump_model(generator, card))
+        return SavedModel(card, dump_model(network, card))
 
     def _checkpoint(self) -> None:
         self._ensure_finite()

@@ -1,17 +1,26 @@
 """Look at the data once, and settle the job's options and generators."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
+from pydantic import Field, SerializeAsAny
 from torch import Tensor
 
 from models.imaging.codec import Pixels
-from models.spec.architecture import Architecture, PainterSpec, ResNetSpec
-from models.spec.base import Domain, Spec
-from models.spec.options import Kind, TranslationOptions
-from models.spec.requests import TrainRequest, other
+from models.spec.architecture import (
+    DigitSpec,
+    DiscoSpec,
+    GeneratorSpec,
+    PainterSpec,
+    ResNetSpec,
+    Translating,
+    UNetSpec,
+)
+from models.spec.base import Domain, Spec, other
+from models.spec.options import Kind, Options, TranslationOptions
+from models.spec.training import TrainRequest
 from models.training.palette import COLOURS, find_palette
 from models.training.pictures import Pictures
 from models.training.regions import Parts, Patches, split_domains
@@ -24,8 +33,9 @@ SAME_SCENES = 0.76
 class Plan(Spec):
     """Kept in the resume state, so that a job ends with the options that it began with."""
 
-    options: TranslationOptions
-    generators: dict[Domain, Architecture]  # by the domain that each reads; helpers come last
+    options: SerializeAsAny[Options]
+    # Those of the translation objective, by the domain that each reads. Helpers come last.
+    generators: dict[Domain, Translating] = Field(default_factory=dict)
 
 
 class Survey(NamedTuple):
@@ -33,14 +43,16 @@ class Survey(NamedTuple):
     parts: Parts | None  # only where an object changes
 
 
-def needs_patches(options: TranslationOptions) -> bool:
-    return options.changes in ("auto", "object")
+def needs_patches(options: Options) -> bool:
+    return isinstance(options, TranslationOptions) and options.changes in ("auto", "object")
 
 
 def survey(
-    request: TrainRequest, pictures: Pictures, patches: Patches | None, init: Architecture | None
+    request: TrainRequest, pictures: Pictures, patches: Patches | None, init: GeneratorSpec | None
 ) -> Survey:
     asked = request.resolved_options()
+    if not isinstance(asked, TranslationOptions):
+        return Survey(Plan(options=asked), None)
     kind, parts = None if asked.changes == "auto" else asked.changes, None
     samples = {d: pictures.sample(d, SAMPLE_PICTURES) for d in pictures.training if asked.changes}
     if patches:
@@ -52,14 +64,16 @@ def survey(
         drawing = find_drawing(samples)
 
     options = request.resolved_options(kind, drawing, bool(init and init.family != "painter"))
+    assert isinstance(options, TranslationOptions)
     options = options.model_copy(update={"changes": kind, "drawing": drawing or "neither"})
-    sources = list(request.outputs().values())
-    if options.back_translation and len(sources) == 1 and sources[0] != drawing:
-        sources.append(other(sources[0]))
-    generators = {source: _architecture(request, options, source) for source in sources}
+    sources = [request.source]
+    if options.two_way or (options.back_translation and request.source != drawing):
+        sources.append(other(request.source))
+    generators: dict[Domain, GeneratorSpec] = {s: _architecture(options, s) for s in sources}
     if init:
-        generators[sources[0]] = init
-    return Survey(Plan(options=options, generators=generators), parts if kind == "object" else None)
+        generators[request.source] = init
+    plan = Plan.model_validate({"options": options, "generators": generators})
+    return Survey(plan, parts if kind == "object" else None)
 
 
 def _kind(resembling: float, has_object: bool) -> Kind:
@@ -95,15 +109,33 @@ def _flatness(pixels: Pixels) -> float:
     return float((steps <= 1).mean())
 
 
-def _architecture(
-    request: TrainRequest, options: TranslationOptions, source: Domain
-) -> Architecture:
-    if request.recipe == "paper":
-        width = options.width
-        blocks = [4 * width] * options.blocks
-        return ResNetSpec(
-            stem=width, down=(2 * width, 4 * width), blocks=blocks, up=(2 * width, width)
+def _architecture(options: TranslationOptions, source: Domain) -> Translating:
+    kind, width = options.generator, options.width
+    shared: dict[str, Any] = {
+        "in_channels": options.channels_of(source),
+        "out_channels": options.channels_of(other(source)),
+    }
+    if kind == "painter":
+        draws = options.drawing == other(source)
+        return (
+            PainterSpec(blocks=(1, 2, 2, 1), grain=0, palette=COLOURS) if draws else PainterSpec()
         )
-    if options.drawing == other(source):
-        return PainterSpec(blocks=(1, 2, 2, 1), grain=0, palette=COLOURS)
-    return PainterSpec()
+    if kind in ("digit", "disco"):
+        return (DigitSpec if kind == "digit" else DiscoSpec)(width=width, **shared)
+    if kind in ("unet", "dual"):
+        if kind == "dual":
+            shared |= {"kernels": (5, 3), "eps": 1e-6}
+        levels = min(8, min(options.window).bit_length() - 1)
+        widths = [width * min(2**level, 8) for level in range(levels)]
+        # At pix2pix's batch of one, its batch norm is an affine instance norm.
+        return UNetSpec(widths=widths, affine=True, dropout=options.dropout, **shared)
+    return ResNetSpec(
+        stem=width,
+        down=(2 * width, 4 * width),
+        blocks=[4 * width] * options.blocks,
+        up=(2 * width, width),
+        antialias_down=kind == "antialiased",
+        antialias_up=kind == "antialiased",
+        dropout=options.dropout,
+        **shared,
+    )

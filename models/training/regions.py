@@ -17,8 +17,7 @@ from models.networks.backbones import DINOV2_PATCH_PX, Backbones
 from models.networks.base import to_batch
 from models.networks.encoder import imagenet_colours
 from models.networks.precision import fast_dtype
-from models.spec.base import Domain
-from models.spec.requests import other
+from models.spec.base import Domain, other
 from models.training.outline import outline
 
 GRID = 20  # patches along the short side

@@ -3,22 +3,25 @@
 from collections.abc import Iterator
 from functools import cached_property
 
+import numpy as np
 import torch
 
 from models.evaluation.features import Dinov2
 from models.evaluation.report import spread
-from models.imaging.codec import Pixels
+from models.imaging.codec import Picture, Pixels, encode
+from models.imaging.resize import resize
+from models.inference.sampling import draw, sheet
 from models.networks.backbones import Backbones
-from models.networks.base import Generator
+from models.networks.base import Generator, Network, Sampler
 from models.networks.precision import fast_dtype
-from models.spec.base import Domain
-from models.spec.requests import other
+from models.spec.base import Domain, other
+from models.spec.preset import Output
 from models.training import health
 from models.training.pictures import Pictures
 from models.training.selection import REFERENCE_PICTURES, Scorer
-from models.training.snapshots import translate_all
+from models.training.snapshots import frozen, translate_all
 
-PREVIEW_PICTURES = 4
+PREVIEW_PICTURES, PREVIEW_SAMPLES = 4, 16
 UNSCORED_PICTURES = 8  # looked at for faults when none are held out
 
 
@@ -28,10 +31,22 @@ class Reviewer:
         self._backbones, self._device = backbones, device
         self._scorers: dict[Domain, Scorer] = {}
 
-    def examples(self, generator: Generator, source: Domain) -> tuple[list[Pixels], list[Pixels]]:
+    def examples(self, generator: Network, source: Domain) -> tuple[list[Pixels], list[Pixels]]:
         """The same few pictures each time, before and after."""
+        assert isinstance(generator, Generator)
         before = self._squares(source, spread(self._shown(source), PREVIEW_PICTURES))
         return before, translate_all(generator, before)
+
+    def preview(self, network: Network, output: Output) -> bytes:
+        """A JPEG with inputs above their translations, or with the same few samples each time."""
+        if output.use == "generate" and isinstance(network, Sampler):
+            pixels = sheet(list(draw(frozen(network), 0, PREVIEW_SAMPLES)[-1]))
+        else:
+            before, after = self.examples(network, output.domain)
+            side = max(len(picture) for picture in before)
+            rows = [np.hstack([resize(p, (side, side)) for p in row]) for row in (before, after)]
+            pixels = np.vstack(rows)
+        return encode(Picture(pixels, format="jpeg"))
 
     def review(self, generator: Generator, source: Domain) -> tuple[dict[str, float], list[str]]:
         """Its scores, if pictures are held out, and its faults."""

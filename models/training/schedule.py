@@ -1,11 +1,12 @@
 """How much of the budget is spent, and the learning rate that follows from it."""
 
+import math
 import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from models.spec.options import TranslationOptions
-from models.spec.requests import Budget
+from models.spec.options import Options
+from models.spec.training import Budget
 
 
 @dataclass
@@ -57,6 +58,7 @@ class Clock:
         return (self.position.round - delivered + self.spent()) / (len(self._budgets) - delivered)
 
 
-def rate_factor(options: TranslationOptions, step: int, spent: float) -> float:
+def rate_factor(options: Options, step: int, spent: float) -> float:
     warm = min(1, (step + 1) / (options.warmup_steps + 1))
-    return warm * min(1, (1 - spent) / options.decay_share) if options.decay_share else warm
+    left = min(1, (1 - spent) / options.decay_share) if options.decay_share else 1
+    return warm * (left if options.decay == "linear" else math.pow(0.01, 1 - left))

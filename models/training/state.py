@@ -8,6 +8,7 @@ from typing import Any, Self
 import torch
 
 from models.errors import Invalid
+from models.spec.options import Options
 from models.training.plan import Plan
 from models.training.recovery import Recovery
 from models.training.regions import Parts
@@ -44,11 +45,11 @@ class State:
         return buffer.getvalue()
 
     @classmethod
-    def read(cls, path: Path) -> Self:
+    def read(cls, path: Path, options: type[Options]) -> Self:
         fields = torch.load(path, map_location="cpu", weights_only=True)
         if fields.pop("format_version") != FORMAT_VERSION:
             raise Invalid("The checkpoint comes from a newer Zorse. Upgrade to resume this job.")
-        fields["plan"] = Plan(**fields["plan"])
+        fields["plan"] = Plan(**fields["plan"] | {"options": options(**fields["plan"]["options"])})
         fields["position"] = Position(**fields["position"])
         fields["recovery"] = Recovery(**fields["recovery"])
         fields["best"] = {name: Best(**best) for name, best in fields["best"].items()}

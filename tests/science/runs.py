@@ -4,9 +4,12 @@ from collections import defaultdict
 
 import numpy as np
 
+from models.imaging.labels import Classes, Labels
 from models.inference.translator import Translator
 from models.networks.backbones import Backbones
-from models.spec.requests import Serving, TrainRequest
+from models.spec.preset import Facts
+from models.spec.requests import Serving
+from models.spec.training import TrainRequest
 from models.training.loop import Run
 from tests.samples import TINY_OPTIONS, scene
 
@@ -46,13 +49,25 @@ def drawing(pixels):
     return np.where(disc, (250, 200, 0), (20, 90, 200))
 
 
+def disc_labels(kind, pictures):
+    """Alternating classes, or masks of the discs."""
+    if kind == "classes":
+        truths = [np.array(number % 2, np.int16) for number in range(len(pictures))]
+        return Labels(Classes(["even", "odd"], []), [truth.copy for truth in truths])
+    masks = [(read() == (165, 42, 42)).all(2).astype(np.int16) for read in pictures]
+    return Labels(Classes(["ground", "disc"], [0, 7]), [mask.copy for mask in masks])
+
+
 def start(folder, recorder=None, init=None, state=None, more=(), sources=None, **fields):
     request = TrainRequest(**{"dataset": "d", "name": "m", "size": 32} | fields)
+    request = request.settled(Facts(32, False, ("classes", "masks"), True))
     sources = sources or {"A": discs(), "B": discs(0.3, seed=10)}
+    labels = None if request.labels() == "none" else disc_labels(request.labels(), sources["A"])
     if state:
         (folder / "state").write_bytes(state)
     state = state and folder / "state"
-    return Run(request, sources, folder, recorder or Recorder(), Backbones(), init, state, more)
+    recorder = recorder or Recorder()
+    return Run(request, sources, folder, recorder, Backbones(), init, state, more, labels)
 
 
 def served(folder, model, pixels):

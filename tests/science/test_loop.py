@@ -10,7 +10,7 @@ from safetensors.torch import load
 from models.errors import ZorseError
 from models.spec.command import training_command
 from models.spec.options import TranslationOptions
-from models.spec.requests import Budget, TrainRequest
+from models.spec.training import Budget, TrainRequest
 from models.training.health import faults
 from models.training.pictures import Pictures
 from models.training.schedule import rate_factor
@@ -38,7 +38,7 @@ def test_a_finished_job_trains_further_from_its_state(tmp_path):
     before, recorder = first.train()["m"], Recorder()
     more = [Budget(steps=2), Budget(minutes=1e-6)]
     run = start(tmp_path, recorder, state=first.state(), more=more, budget={"steps": 3}, **TINY)
-    torch.testing.assert_close(run.method.served("A").cpu().state_dict(), load(before.content))
+    torch.testing.assert_close(run.method.averages["A"].cpu().state_dict(), load(before.content))
     training = run.train()["m"].card.training
     assert training.steps == 3 + 2 + 1
     assert recorder.seen["progress"][0][:2] == (4, 0.25)
@@ -152,7 +152,7 @@ def test_the_best_needs_realism_and_structure_and_near_ties_go_to_the_later():
 def test_the_job_ends_with_its_best_weights_and_not_its_last(tmp_path):
     def wreck(step):
         if step == 119:
-            run.method.served("A").head.bias.data[:4] = 50
+            run.method.averages["A"].head.bias.data[:4] = 50
 
     recorder = Recorder(before_step=wreck)
     sources = {"A": discs(count=40), "B": readers(drawing(read()) for read in discs(count=40))}

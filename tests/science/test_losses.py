@@ -19,7 +19,7 @@ from models.methods.objective import build_terms
 from models.networks.discriminators import patch_discriminator
 from models.spec.architecture import DigitSpec
 from models.spec.options import TranslationOptions
-from models.spec.requests import TrainRequest
+from models.spec.training import TrainRequest
 
 X = torch.tensor([[[[1.0, 2], [3, 4]]]])
 

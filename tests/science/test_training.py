@@ -8,58 +8,16 @@ from safetensors.torch import load
 from models import pretrained
 from models.networks import build_generator
 from models.networks.backbones import Backbones
+from models.networks.base import Generator
 from models.networks.model_file import load_model
 from models.spec.architecture import DigitSpec, ResNetSpec, UNetSpec
-from models.spec.methods import METHODS
-from models.spec.requests import TrainRequest
+from models.spec.training import TrainRequest
 from models.training.outline import outline
 from models.training.pictures import Pictures
 from models.training.plan import survey
 from models.training.regions import Patches, RegionFinder
 from tests.samples import TINY_OPTIONS, levels_apart, opened, public_data, scene
 from tests.science.runs import Recorder, discs, drawing, readers, served, start
-
-KINDS = [{"changes": "object"}, {"changes": "look"}, {"changes": "redrawn", "drawing": "B"}]
-EVERY_METHOD = [
-    (method, recipe, options)
-    for method, entry in METHODS.items()
-    for recipe in entry.presets
-    for options in (KINDS if recipe == "fast" else [TINY_OPTIONS | {"replay": 2}])
-]
-EVERY_METHOD += [
-    ("gcgan", "paper", TINY_OPTIONS | {"transform": "vf"}),
-    ("auto", "fast", {"changes": "redrawn", "drawing": "neither", "both_directions": True}),
-    ("cyclegan", "fast", KINDS[2] | {"geometry": 1, "paired": 1, "adversarial": 1}),
-]
-NAMING_TERMS = {"cyclegan": "cycle", "gcgan": "geometry", "pix2pix": "paired", "auto": "statistics"}
-
-
-@pytest.mark.parametrize(("method", "recipe", "options"), EVERY_METHOD)
-def test_trains_resumes_exactly_and_serves(tmp_path, method, recipe, options):
-    fields = {"method": method, "recipe": recipe, "options": options, "budget": {"steps": 4}}
-    run = start(tmp_path, **fields)
-    trainable = {k: w.clone() for k, w in run.method.trained.named_parameters() if w.requires_grad}
-    frozen = {k: w.clone() for k, w in run.method.named_parameters() if not w.requires_grad}
-    unbroken = run.train()
-    assert NAMING_TERMS[method] in run.losses
-    for key, before in trainable.items():
-        assert before.dim() == 1 or not torch.equal(run.method.trained.get_parameter(key), before)
-    assert all(torch.equal(run.method.get_parameter(key), w) for key, w in frozen.items())
-
-    recorder = Recorder(stop_after=2)
-    assert start(tmp_path, recorder, **fields).train() is None
-    ((step, _, state),) = recorder.seen["checkpoint"]
-    assert step == 2
-    resumed = start(tmp_path, state=state, **fields).train()
-
-    assert (
-        list(resumed)
-        == ["m", "m-reverse"][: 1 + (method == "cyclegan" or "both_directions" in options)]
-    )
-    exact = {} if torch.cuda.is_available() else {"rtol": 0, "atol": 0}
-    for name, model in resumed.items():
-        torch.testing.assert_close(load(model.content), load(unbroken[name].content), **exact)
-        assert served(tmp_path, model, np.array(scene(45, 37))).shape == (37, 45, 3)
 
 
 def test_the_paper_recipe_learns_to_darken(tmp_path):
@@ -111,20 +69,22 @@ def test_pairs_teach_a_drawing_with_its_exact_colours(tmp_path):
 def test_init_starts_from_the_models_weights(tmp_path):
     path = pretrained.FOLDER / "horse2zebra.safetensors"
     fields = {"budget": {"steps": 1}, "options": {"changes": "look"}}
-    run = start(tmp_path, init=load_model(path)[0], **fields)
-    expected = load_model(path)[0].state_dict()
-    torch.testing.assert_close(run.method.served("A").cpu().state_dict(), expected)
+    run = start(tmp_path, init=load_model(path, Generator)[0], **fields)
+    expected = load_model(path, Generator)[0].state_dict()
+    torch.testing.assert_close(run.method.averages["A"].cpu().state_dict(), expected)
 
 
 def test_init_changes_a_palette_only_for_drawings_in_other_colours(tmp_path):
     def palette(colour, folder):
-        init, _ = load_model(pretrained.FOLDER / "aerial2map.safetensors")
+        init, _ = load_model(pretrained.FOLDER / "aerial2map.safetensors", Generator)
         sources = {"A": discs(), "B": readers([np.full((50, 70, 3), colour)] * 3)}
         fields = {"method": "pix2pix", "budget": {"steps": 1}, "options": {"changes": "redrawn"}}
         folder.mkdir()
-        return start(folder, init=init, sources=sources, **fields).method.served("A").palette.cpu()
+        return (
+            start(folder, init=init, sources=sources, **fields).method.averages["A"].palette.cpu()
+        )
 
-    own = load_model(pretrained.FOLDER / "aerial2map.safetensors")[0].palette
+    own = load_model(pretrained.FOLDER / "aerial2map.safetensors", Generator)[0].palette
     assert torch.equal(palette(((own[0] + 1) * 127.5).round().numpy(), tmp_path / "same"), own)
     assert palette([255, 0, 255], tmp_path / "other")[0].tolist() == [1, -1, 1]
 

@@ -7,7 +7,7 @@ from alembic.migration import MigrationContext
 from models.errors import Conflict, NotFound, ZorseError
 from models.spec.architecture import PainterSpec
 from models.spec.card import Card, Training
-from models.spec.requests import Budget, TrainRequest
+from models.spec.training import Budget, TrainRequest
 from worker.jobs.supervisor import requeue_abandoned
 from worker.records.attempts import Attempt
 from worker.records.tables import metadata

@@ -3,63 +3,33 @@
 import json
 import posixpath
 import zipfile
-import zlib
-from collections import Counter
 from functools import partial
 from pathlib import Path
-from typing import BinaryIO
+from typing import NotRequired, TypedDict
 
-from models.errors import Invalid, TooLarge, ZorseError
+import numpy as np
+
+from models.errors import Invalid
 from models.imaging.codec import Pixels, Reader, decode
-from worker.datasets.layout import TRAINING_FOLDERS, place
-from worker.datasets.sources import Member, open_source
-from worker.records.types import Report, SkippedFile
-from worker.settings import Settings
+from models.imaging.labels import IGNORED, Classes, Labels, Truth, decode_mask
+from worker.datasets.labels import in_order
 
 FORMAT_VERSION = 1
 INDEX = "index.json"
-# Training scales by the short side, which would make a thinner strip enormous.
-MAX_ASPECT = 50
+MASKS = "_masks"  # ends the name of a folder of them
+_CHECKED = 2**63  # the limit on pixels of files that were checked when they were packed
 
 
-def pack(source: Path, target: BinaryIO, settings: Settings, paired: bool = False) -> Report:
-    """Check every picture now, so that no bad file can end a training run later."""
-    with open_source(source) as members, zipfile.ZipFile(target, "w") as archive:
-        _check_limits(members, settings)
-        placed, rest = place(members)
-        skipped = [SkippedFile(file=m.name, reason="Not in a train or test folder.") for m in rest]
-        entries: list[dict[str, str]] = []
-        for folder, name, member in placed:
-            try:
-                archive.writestr(str(len(entries)), _read_picture(member, settings))
-                entries.append({"folder": folder, "name": name})
-            except ZorseError as error:
-                skipped.append(SkippedFile(file=member.name, reason=str(error)))
-        counts = Counter(entry["folder"] for entry in entries)
-        for folder in TRAINING_FOLDERS:
-            if not counts[folder]:
-                example = next(entry.member.name for entry in placed if entry.folder == folder)
-                reason = next(entry.reason for entry in skipped if entry.file == example)
-                raise Invalid(f"No file in {folder} is usable. For example, {example}: {reason}")
-        same_named = {
-            split: len(_matches(entries, f"{split}A", f"{split}B")) for split in ("train", "test")
-        }
-        if paired and not any(same_named.values()):
-            raise Invalid(
-                "The data set is said to be paired, but no file in A has the name of one in B. "
-                "Give both pictures of a pair one name."
-            )
-        archive.writestr(INDEX, json.dumps({"format_version": FORMAT_VERSION, "entries": entries}))
-    return Report(
-        counts=counts,
-        paired=paired,
-        same_named=same_named,
-        skipped_count=len(skipped),
-        skipped=skipped[:100],
-    )
+class Entry(TypedDict):
+    """Entry n describes the zip's member named n."""
+
+    folder: str
+    name: str
+    label: NotRequired[str]  # a picture's class
+    values: NotRequired[list[int]]  # those that a mask holds
 
 
-def _matches(entries: list[dict[str, str]], first: str, second: str) -> list[tuple[int, int]]:
+def matches(entries: list[Entry], first: str, second: str) -> list[tuple[int, int]]:
     """The numbers of files named alike but for their extension. A repeated name matches nothing."""
     found: dict[str, dict[str, list[int]]] = {first: {}, second: {}}
     for number, entry in enumerate(entries):
@@ -73,53 +43,72 @@ def _matches(entries: list[dict[str, str]], first: str, second: str) -> list[tup
     ]
 
 
-def _check_limits(members: list[Member], settings: Settings) -> None:
-    if len(members) > settings.max_dataset_files:
-        raise TooLarge(
-            f"The data set has {len(members):,} files, over the limit of "
-            f"{settings.max_dataset_files:,}. Send fewer, or raise ZORSE_MAX_DATASET_FILES."
-        )
-    # Zip's reader never yields more than a member's declared size.
-    if sum(member.size for member in members) > settings.max_dataset_bytes:
-        raise TooLarge(
-            f"The data set unpacks to more than {settings.max_dataset_bytes:,} bytes. "
-            "Send less, or raise ZORSE_MAX_DATASET_BYTES."
-        )
-
-
-def _read_picture(member: Member, settings: Settings) -> bytes:
-    if member.size > settings.max_image_bytes:
-        raise TooLarge(f"Larger than ZORSE_MAX_IMAGE_BYTES ({settings.max_image_bytes:,}).")
-    try:
-        with member.open() as file:
-            content = file.read(member.size + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
-        raise Invalid("The file cannot be read, or is damaged in the archive.") from error
-    sides = decode(content, settings.max_pixels).pixels.shape[:2]
-    if max(sides) > MAX_ASPECT * min(sides):
-        raise Invalid(f"One side is over {MAX_ASPECT} times the other.")
-    return content
-
-
 class Archive:
     def __init__(self, path: Path) -> None:
         self._zip = zipfile.ZipFile(path)
         index = json.loads(self._zip.read(INDEX))
         if index["format_version"] != FORMAT_VERSION:
             raise Invalid("The data set was stored by a newer Zorse. Upgrade to use it.")
-        self._entries: list[dict[str, str]] = index["entries"]
+        self._entries: list[Entry] = index["entries"]
+        self._mask_classes: dict[int, str] = dict(index["mask_classes"])
         # One reader for each file, so that it can stand for the file as a key.
         self._readers = [partial(self._read, number) for number in range(len(self._entries))]
 
     def pictures(self, folder: str) -> list[Reader]:
         """A reader for each picture in the folder."""
-        numbered = enumerate(self._entries)
-        return [self._readers[n] for n, entry in numbered if entry["folder"] == folder]
+        return [self._readers[number] for number in self._numbers(folder)]
+
+    def names(self, folder: str) -> list[str]:
+        return [self._entries[number]["name"] for number in self._numbers(folder)]
+
+    def unlabelled(self, folder: str) -> list[Reader]:
+        """Ordered by their content, so that not even the order tells of their classes."""
+        order = sorted(self._numbers(folder), key=lambda number: self._zip.getinfo(str(number)).CRC)
+        return [self._readers[number] for number in order]
 
     def pairs(self, first: str, second: str) -> list[tuple[Reader, Reader]]:
         """Readers for the same-named pictures of two folders."""
-        matches = _matches(self._entries, first, second)
-        return [(self._readers[one], self._readers[two]) for one, two in matches]
+        found = matches(self._entries, first, second)
+        return [(self._readers[one], self._readers[two]) for one, two in found]
+
+    def classes(self, folder: str, masks: bool) -> Classes:
+        """Those that the folder's labels hold."""
+        if not masks:
+            entries = (self._entries[number] for number in self._numbers(folder))
+            return Classes(in_order({entry["label"] for entry in entries if "label" in entry}), [])
+        numbers = (mask for _, mask in matches(self._entries, folder, folder + MASKS))
+        values = {value for number in numbers for value in self._entries[number]["values"]}
+        indices = sorted(values & self._mask_classes.keys())
+        return Classes([self._mask_classes[value] for value in indices], indices)
+
+    def labelled(self, folder: str, classes: Classes) -> tuple[list[Reader], Labels]:
+        """The pictures that have a label. Any class beside `classes` gets the number after them."""
+        unknown = len(classes.names)
+        if classes.indices:
+            table = np.full(256, IGNORED, np.int16)
+            table[list(self._mask_classes)] = unknown
+            table[classes.indices] = range(unknown)
+            pairs = self.pairs(folder, folder + MASKS)
+            truths = [partial(_looked_up, table, mask) for _, mask in pairs]
+            return [picture for picture, _ in pairs], Labels(classes, truths)
+        known = {name: number for number, name in enumerate(classes.names)}
+        found = {
+            n: self._entries[n]["label"]
+            for n in self._numbers(folder)
+            if "label" in self._entries[n]
+        }
+        truths = [partial(np.array, known.get(name, unknown), np.int16) for name in found.values()]
+        return [self._readers[number] for number in found], Labels(classes, truths)
+
+    def _numbers(self, folder: str) -> list[int]:
+        return [number for number, entry in enumerate(self._entries) if entry["folder"] == folder]
 
     def _read(self, number: int) -> Pixels:
-        return decode(self._zip.read(str(number)), max_pixels=2**63).pixels  # checked when packed
+        content = self._zip.read(str(number))
+        if self._entries[number]["folder"].endswith(MASKS):
+            return decode_mask(content, _CHECKED)
+        return decode(content, _CHECKED).pixels
+
+
+def _looked_up(table: Truth, mask: Reader) -> Truth:
+    return table[mask()]

@@ -1,14 +1,38 @@
-"""Refuse, at submission, a job that its data set cannot serve."""
+"""At submission, fill in what a job leaves to its data set, or refuse it if that cannot serve."""
 
 from models.errors import Invalid
 from models.evaluation import MIN_PICTURES
-from models.spec.requests import EvaluateRequest, TrainRequest
+from models.spec.base import other
+from models.spec.preset import Facts, LabelKind
+from models.spec.requests import EvaluateRequest, PredictRequest
+from models.spec.training import TrainRequest
 from worker.records.types import Dataset, Model
 
+_LABEL_FOLDERS: dict[LabelKind, str] = {"classes": "", "masks": "_masks"}
 
-def check_training(request: TrainRequest, dataset: Dataset) -> None:
+
+def settled_training(request: TrainRequest, dataset: Dataset) -> TrainRequest:
     if request.uses_pairs():
         _check_pairs(dataset, "train")
+    report, source = dataset.report, request.source
+
+    def labels(folder: str, least: int) -> tuple[LabelKind, ...]:
+        found = {kind: report.classes.get(folder + end, {}) for kind, end in _LABEL_FOLDERS.items()}
+        return tuple(kind for kind, classes in found.items() if len(classes) >= least)
+
+    side = max(report.short_side["trainA"], report.short_side["trainB"])
+    scored = bool(labels(f"test{other(source)}", 1))
+    return request.settled(Facts(side, report.grey, labels(f"train{source}", 2), scored))
+
+
+def settled_prediction(request: PredictRequest, dataset: Dataset, model: Model) -> PredictRequest:
+    domain = request.domain or ("B" if model.source == "B" else "A")
+    if not dataset.report.counts.get(request.split + domain):
+        raise Invalid(
+            f"'{dataset.name}' has no pictures in {request.split}{domain}. Choose another split "
+            f"or domain: it has {', '.join(dataset.report.counts)}."
+        )
+    return request.model_copy(update={"domain": domain})
 
 
 def settled_evaluation(request: EvaluateRequest, dataset: Dataset, model: Model) -> EvaluateRequest:

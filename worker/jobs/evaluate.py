@@ -5,7 +5,8 @@ from pathlib import Path
 from models.evaluation.report import Split, evaluate_model
 from models.inference.translator import Translator
 from models.networks.backbones import Backbones
-from models.spec.requests import EvaluateRequest, other, source_of
+from models.spec.base import other, source_of
+from models.spec.requests import EvaluateRequest
 from worker.datasets.archive import Archive
 from worker.jobs.process import run_attempt
 from worker.records.attempts import Attempt
@@ -26,12 +27,9 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
         masks=dict(archive.pairs(source, f"{source}_masks")),
     )
 
-    def progress(share: float) -> None:
-        attempt.announce("progress", {"progress": round(share, 4)}, share)
-
     translator = Translator.load(files.local_path(job.inputs["model"]))
     backbones = Backbones(store.settings.backbone_dir)
-    attempt.succeed(evaluate_model(translator, request, split, backbones, progress))
+    attempt.succeed(evaluate_model(translator, request, split, backbones, attempt.report))
 
 
 if __name__ == "__main__":

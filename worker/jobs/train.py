@@ -6,13 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from models.networks.backbones import Backbones
+from models.networks.base import Generator
 from models.networks.model_file import load_model
-from models.spec.requests import TrainRequest
+from models.spec.training import TrainRequest
 from models.training.loop import Run
-from models.training.pictures import Sources
 from models.training.snapshots import SavedModel
 from worker.datasets.archive import Archive
+from worker.jobs.inputs import training_inputs, unused
 from worker.jobs.process import run_attempt
+from worker.jobs.task_scores import task_scores
 from worker.records.attempts import Attempt
 from worker.records.jobs import preview_key
 from worker.store import Store
@@ -30,6 +32,9 @@ class Publisher:
 
     def plan(self, request: dict[str, Any], device: str) -> None:
         self._attempt.announce("plan", {"request": request, "device": device})
+
+    def stage(self, step: int, name: str) -> None:
+        self._attempt.announce("stage", {"step": step, "stage": name})
 
     def progress(self, step: int, progress: float, losses: dict[str, float]) -> None:
         data = {"step": step, "progress": round(progress, 4), "losses": losses}
@@ -50,37 +55,30 @@ class Publisher:
         self._attempt.checkpoint(self._name, step, model.card, model.content, state)
 
 
-def _sources(archive: Archive, paired: bool) -> Sources:
-    if not paired:
-        return {"A": archive.pictures("trainA"), "B": archive.pictures("trainB")}
-    first, second = zip(*archive.pairs("trainA", "trainB"), strict=True)
-    return {"A": first, "B": second}
-
-
 def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     job, files = store.jobs.get(attempt.job_id), store.files
     request = TrainRequest(**job.request)
     archive = Archive(files.local_path(job.inputs["dataset"]))
-    sources = _sources(archive, request.uses_pairs())
+    sources, labels = training_inputs(archive, request)
     state = files.local_path(job.state_key) if job.state_key else None
     # The state holds all that `init` gave, so that model may be gone by now.
-    init = (
-        load_model(files.local_path(job.inputs["init"]))[0] if request.init and not state else None
-    )
+    init = None
+    if request.init and not state:
+        init, _ = load_model(files.local_path(job.inputs["init"]), Generator)
     stop = threading.Event()
     publisher = Publisher(store, attempt, request.name, stop)
     backbones = Backbones(store.settings.backbone_dir)
     scratch.mkdir(parents=True)
-    run = Run(request, sources, scratch, publisher, backbones, init, state, job.more_budget)
-    stored = len(archive.pictures("trainA")) + len(archive.pictures("trainB"))
-    if unused := stored - sum(map(len, sources.values())):
-        message = f"No same-named partner, so not trained on: {unused:,} of the pictures."
-        publisher.warning(run.step, "unpaired", message)
+    run = Run(request, sources, scratch, publisher, backbones, init, state, job.more_budget, labels)
+    for code, message in unused(archive, request, sources):
+        run.warn_once(code, message)
     # Until here there is nothing to save, so the signal may simply end the process.
     signal.signal(signal.SIGTERM, lambda *_: stop.set())
     if models := run.train():
         made = {name: (model.card, model.content) for name, model in models.items()}
-        attempt.succeed(run.metrics(), made, run.state())
+        attempt.succeed(
+            run.metrics() | task_scores(run.method, archive, request, models), made, run.state()
+        )
 
 
 if __name__ == "__main__":

@@ -13,7 +13,7 @@ from worker.settings import Settings
 
 # Imported on demand, since checking a data set needs no torch.
 MODULES = {
-    "translate": "worker.operations.translate",
+    "serve": "worker.operations.serve",
     "import": "worker.operations.import_model",
     "dataset": "worker.operations.dataset",
 }

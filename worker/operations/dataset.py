@@ -1,6 +1,7 @@
 """The dataset operation: check what a user packed, and store it."""
 
-from worker.datasets.archive import pack
+from models.spec.requests import DatasetRequest
+from worker.datasets.packing import pack
 from worker.files import Files
 from worker.operations.messages import Message
 from worker.operations.source import source_path
@@ -8,6 +9,7 @@ from worker.settings import Settings
 
 
 def run(message: Message, settings: Settings, files: Files) -> Message:
+    request = DatasetRequest(**message.fields["request"])
     with files.create(message.fields["target"]) as target:
-        report = pack(source_path(message, files), target, settings, message.fields["paired"])
+        report = pack(source_path(message, files), target, settings, request)
     return Message(report.model_dump())

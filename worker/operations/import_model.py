@@ -4,11 +4,11 @@ import resource
 import sys
 
 from models.inference.importing import import_model
-from models.inference.translator import Translator
 from models.networks.model_file import dump_model
 from models.spec.requests import ImportRequest
 from worker.files import Files
 from worker.operations.messages import Message
+from worker.operations.serve import warm_up
 from worker.operations.source import source_path
 from worker.settings import Settings
 
@@ -20,9 +20,9 @@ def run(message: Message, settings: Settings, files: Files) -> Message:
         cap = 4 * 2**30 + 4 * settings.max_model_bytes
         resource.setrlimit(resource.RLIMIT_DATA, (cap, unlimited[1]))
     request = ImportRequest(**message.fields["request"])
-    generator, card = import_model(source_path(message, files), request)
+    network, card = import_model(source_path(message, files), request)
     resource.setrlimit(resource.RLIMIT_DATA, unlimited)
 
-    files.write(message.fields["target"], dump_model(generator, card))
-    Translator.load(files.local_path(message.fields["target"])).warm_up()
+    files.write(message.fields["target"], dump_model(network, card))
+    warm_up(files.local_path(message.fields["target"]), card)
     return Message(card.model_dump(mode="json"))

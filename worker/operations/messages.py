@@ -6,8 +6,8 @@ from typing import Any, Literal, Self
 
 from models.errors import ZorseError
 
-Operation = Literal["translate", "import", "dataset"]
-TIMEOUTS_S: dict[Operation, int] = {"translate": 300, "import": 300, "dataset": 4 * 3600}
+Operation = Literal["serve", "import", "dataset"]
+TIMEOUTS_S: dict[Operation, int] = {"serve": 300, "import": 300, "dataset": 4 * 3600}
 _ERRORS = {kind.__name__: kind for kind in ZorseError.__subclasses__()}
 
 

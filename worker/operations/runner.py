@@ -50,32 +50,32 @@ class _Process:
 
 
 class Runner:
-    """One warm process translates. Other operations get a fresh one, and never hold it up."""
+    """One warm process serves models. Other operations get a fresh one, and never hold it up."""
 
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self._translator: _Process | None = None
-        self._starting, self._translating = threading.Lock(), threading.Lock()
+        self._server: _Process | None = None
+        self._starting, self._serving = threading.Lock(), threading.Lock()
         self._others = threading.Semaphore(2)
 
     def ready(self) -> bool:
-        """Starts the translating process if it is not running."""
+        """Starts the serving process if it is not running."""
         return self._warm().ready
 
     def call(self, operation: Operation, request: Message) -> Message:
-        if operation == "translate":
-            with self._translating:
+        if operation == "serve":
+            with self._serving:
                 return self._warm().call(request).checked()
         with self._others, contextlib.closing(_Process(operation, self._settings)) as process:
             return process.call(request).checked()
 
     def close(self) -> None:
-        if self._translator:
-            self._translator.close()
+        if self._server:
+            self._server.close()
 
     def _warm(self) -> _Process:
         with self._starting:
-            if not (self._translator and self._translator.alive):
+            if not (self._server and self._server.alive):
                 self.close()
-                self._translator = _Process("translate", self._settings)
-            return self._translator
+                self._server = _Process("serve", self._settings)
+            return self._server

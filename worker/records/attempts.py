@@ -55,6 +55,9 @@ class Attempt:
             if _update(connection, self._running, **values):
                 add_event(connection, self.job_id, kind, data)
 
+    def report(self, progress: float) -> None:
+        self.announce("progress", {"progress": round(progress, 4)}, progress)
+
     def checkpoint(self, name: str, step: int, card: Card, weights: bytes, state: bytes) -> None:
         key = f"jobs/{self.job_id}/{card.id}.safetensors"
         state_key = f"jobs/{self.job_id}/{card.id}.state"
@@ -68,9 +71,13 @@ class Attempt:
         self._files.delete(*unused)
 
     def succeed(
-        self, metrics: dict[str, Any], made: Made | None = None, state: bytes | None = None
+        self,
+        metrics: dict[str, Any],
+        made: Made | None = None,
+        state: bytes | None = None,
+        file: str | None = None,
     ) -> None:
-        """`state` is kept, so that the job can be given more budget."""
+        """`state` is kept, so that the job can be given more budget. `file` names its output."""
         made = made or {}
         contents = {model_key(card.id): weights for card, weights in made.values()}
         state_key = f"jobs/{self.job_id}/{new_id()}.state" if state else None
@@ -79,6 +86,7 @@ class Attempt:
         for key, content in contents.items():
             self._files.write(key, content)
         unused, result = list(contents), {"models": list(made), "metrics": metrics}
+        result |= {"file": file} if file else {}
         with self._engine.begin() as connection:
             if move(connection, self.job_id, self._running, "succeeded", progress=1, result=result):
                 for name, (card, _) in made.items():

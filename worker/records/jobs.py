@@ -7,7 +7,8 @@ from sqlalchemy import ColumnElement, Connection, Engine, delete, insert, select
 
 from models.errors import Conflict, Invalid, NotFound
 from models.spec.card import new_id
-from models.spec.requests import Budget, JobRequest, TrainRequest
+from models.spec.requests import JobRequest
+from models.spec.training import Budget, TrainRequest
 from worker.files import Files
 from worker.records.models import take_name
 from worker.records.tables import checkpoints, events, jobs, models
@@ -17,6 +18,10 @@ from worker.records.usage import check_unused
 
 def preview_key(job_id: str, step: int) -> str:
     return f"jobs/{job_id}/preview-{step}.jpg"
+
+
+def output_key(job_id: str, attempt: int) -> str:
+    return f"jobs/{job_id}/output-{attempt}"
 
 
 def add_event(connection: Connection, job_id: str, kind: str, data: dict[str, Any]) -> None:
@@ -58,7 +63,7 @@ class Jobs:
         }
         with self._engine.begin() as connection:
             connection.execute(insert(jobs).values(row))
-            for name in request.outputs():
+            for name in request.outputs() if isinstance(request, TrainRequest) else ():
                 take_name(connection, name, job_id=job_id)
         return self.get(job_id)
 

@@ -3,15 +3,17 @@
 from datetime import datetime
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, computed_field
 
+from models.errors import Invalid
+from models.spec.base import Use
 from models.spec.card import Card
-from models.spec.requests import Budget
+from models.spec.training import Budget
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 Lane = Literal["long", "short"]  # Each has its own slot, so short jobs never wait behind training.
-LANES: dict[str, Lane] = {"train": "long", "evaluate": "short"}
+LANES: dict[str, Lane] = {"train": "long", "evaluate": "short", "predict": "short"}
 Item = TypeVar("Item")
 
 
@@ -55,6 +57,19 @@ class Model(Card):
     shipped: bool = False
     key: str = Field(exclude=True)
 
+    @computed_field(description="The routes that serve it.")  # type: ignore[prop-decorator]
+    @property
+    def uses(self) -> list[Use]:
+        return self.architecture.uses
+
+    def used_to(self, use: Use) -> Self:
+        if use not in self.uses:
+            own = self.uses[0]
+            raise Invalid(
+                f"Model '{self.name}' cannot {use}. Use POST /{own} or `zorse {own}` with it."
+            )
+        return self
+
 
 class Checkpoint(BaseModel):
     step: int
@@ -70,6 +85,12 @@ class Report(BaseModel):
     counts: dict[str, int] = Field(description="Usable pictures per folder.")
     paired: bool = Field(description="Whether the upload said that same-named files are pairs.")
     same_named: dict[str, int] = Field(description="Names found in both A and B, per split.")
+    short_side: dict[str, int] = Field(description="The median per folder, in px.")
+    grey: bool = Field(description="Whether every training picture is.")
+    classes: dict[str, dict[str, int]] = Field(
+        description="Pictures per class, for each folder with subfolders or of masks."
+    )
+    ignore_index: int | None = Field(description="The masks' value for pixels without a class.")
     skipped_count: int
     skipped: list[SkippedFile] = Field(description="The first 100 files that were left out.")
 
