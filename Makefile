@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: serve test lint benchmark quality
+.PHONY: serve test lint benchmark quality compare
 
 serve: .venv/.runtime
 	$(BIN)/zorse serve $(ARGS)
@@ -21,6 +21,9 @@ benchmark: .venv/.dev
 
 quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(ARGS)
+
+compare: .venv/.dev
+	$(BIN)/python -m benchmarks.methods $(ARGS)
 
 .venv/.runtime: pyproject.toml constraints.txt
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Zorse needs Python 3.11 or later: make PYTHON=python3.11")'

@@ -6,7 +6,6 @@ already there is only scored.
 
 import argparse
 import json
-import subprocess
 import tempfile
 import zipfile
 from pathlib import Path
@@ -16,8 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
+from benchmarks.commands import is_listed, zorse
 from tests.samples import public_data
-from tests.servers import ZORSE
 
 STREET_LEVEL = 248  # in every channel
 
@@ -43,14 +42,6 @@ ROWS = {
     "map-unpaired": Row("maps", 60),
     "dusk": Row("camvid", 15),
 }
-
-
-def zorse(*arguments: str | Path) -> str:
-    return subprocess.run([ZORSE, *arguments], check=True, stdout=subprocess.PIPE, text=True).stdout
-
-
-def is_listed(kind: str, name: str) -> bool:
-    return name in [line.split("\t")[0] for line in zorse(kind, "list").splitlines()]
 
 
 def streets(path: Path) -> NDArray[np.bool_]:

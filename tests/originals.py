@@ -144,3 +144,31 @@ def pth(content, **options):
     buffer = io.BytesIO()
     torch.save(content, buffer, **options)
     return buffer.getvalue()
+
+
+class DigitClassifier(nn.Module):
+    """LeNet or DTN, with the names that CyCADA's checkpoints have."""
+
+    def __init__(self, kind):
+        super().__init__()
+        if kind == "LeNet":
+            self.conv_params = nn.Sequential(
+                nn.Conv2d(1, 20, 5), nn.MaxPool2d(2), nn.ReLU(), nn.Conv2d(20, 50, 5),
+                nn.Dropout2d(), nn.MaxPool2d(2), nn.ReLU(),
+            )  # fmt: skip
+            self.fc_params, features = nn.Linear(800, 500), 500
+        else:
+            self.conv_params = nn.Sequential()
+            for a, b in ((3, 64), (64, 128), (128, 256)):
+                layers = nn.Conv2d(a, b, 5, 2, 2), nn.BatchNorm2d(b), nn.Dropout2d(), nn.ReLU()
+                self.conv_params.extend(layers)
+            self.fc_params, features = nn.Sequential(nn.Linear(4096, 512), nn.BatchNorm1d(512)), 512
+        self.classifier = nn.Sequential(nn.ReLU(), nn.Dropout(), nn.Linear(features, 10))
+
+    @torch.no_grad()
+    def odds(self, image):
+        side, mode = (28, "L") if self.conv_params[0].in_channels == 1 else (32, "RGB")
+        pixels = np.atleast_3d(np.array(image.resize((side, side), 2).convert(mode)))
+        x = torch.from_numpy(pixels).permute(2, 0, 1)[None] / 127.5 - 1
+        features = self.eval().conv_params(x).flatten(1)
+        return self.classifier(self.fc_params(features))[0].softmax(0).tolist()

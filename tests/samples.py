@@ -67,3 +67,36 @@ def public_data(name):
     if not path.exists():
         pytest.skip(f"needs the public data file {name}; see docs/development.md")
     return path
+
+
+def bar(upright, seed, inverted=False):
+    """A 16 px picture of one white bar on black."""
+    pixels = np.zeros((16, 16), np.uint8)
+    place, start = np.random.default_rng(seed).integers((3, 1), (11, 6))
+    pixels[start : start + 9, place : place + 2] = 255
+    pixels = pixels if upright else pixels.T.copy()
+    return Image.fromarray(255 - pixels if inverted else pixels)
+
+
+def labelled_files(count):
+    return {
+        f"{split}{domain}/{label}/{number}.png": saved(
+            bar(upright, [number, *map(ord, split + domain)], domain == "B")
+        )
+        for split in ("train", "test")
+        for domain in "AB"
+        for upright, label in enumerate(("across", "upright"))
+        for number in range(count)
+    }
+
+
+def masked_files(count=2):
+    """The discs, with masks of 0 for the ground and 7 for the disc, and a row to ignore."""
+    files = dataset_files(count)
+    files |= {name.replace("train", "test"): content for name, content in files.items()}
+    for name, content in list(files.items()):
+        disc = np.isin(np.array(opened(content)).sum(2), (249, 765))
+        mask = np.where(disc, 7, 0).astype(np.uint8)
+        mask[0] = 255
+        files[name.replace("/", "_masks/")] = saved(Image.fromarray(mask))
+    return files

@@ -12,7 +12,7 @@ from models.methods.base import Losses, Setup
 from models.methods.coupled import Coupled
 from models.methods.optimisers import descend, optimiser_for, trainable
 from models.methods.stages import Stages
-from models.networks.coder import CodeClassifier, Coder, hidden_layers
+from models.networks.coder import CodeClassifier, Coder, pair_critic
 from models.networks.precision import autocast
 from models.spec.architecture import CODER_PX, CoderSpec, CodeTaskSpec
 from models.spec.noise import BiganOptions, CycleTbiganOptions, TbiganOptions
@@ -31,8 +31,7 @@ class Bigan(Coupled):
         coders = [Coder(spec) for spec in specs]
         self.coder, self.made = coders[0], nn.ModuleList(coders)
         coders[-1].encoder, coders[-1].decoders = self.coder.encoder, self.coder.decoders
-        inputs = specs[0].in_channels * CODER_PX**2 + options.latent
-        self.critic = hidden_layers(inputs, specs[0], True).append(nn.Linear(options.width, 1))
+        self.critic = pair_critic(specs[0], options.discriminator_norm == "batch")
         self.gan = Gan(GanOptions(gan_loss="vanilla"))
         task = None
         if self.classes:
@@ -70,19 +69,19 @@ class Bigan(Coupled):
         source, target = self.draw(self.source, number), self.draw(self.target, number)
         return self._learn(torch.cat([source.pictures, target.pictures]), 0, source)
 
+    def _judged(self, pictures: Tensor, codes: Tensor) -> Seen:
+        return Seen(self.critic(torch.cat([(pictures.flatten(1) + 1) / 2, codes], 1)))
+
     def _learn(self, pictures: Tensor, side: int, labelled: Drawn) -> Losses:
         """`pictures` starts with those of `labelled`."""
         decoder = self.coder.decoders[side]
         noise = self.coder.noise(len(pictures)).to(pictures.device)
         with autocast(self.dtype):
             codes = self.coder.encoder(pictures, side)
-            encoded = Seen(torch.cat([pictures.flatten(1), codes], 1))
-            decoded = Seen(torch.cat([decoder(noise).flatten(1), noise], 1))
-            # Both kinds of pair in one batch, or the critic's norms would hide their mean gap.
-            verdicts = self.critic(torch.cat([encoded.inputs, decoded.inputs])).chunk(2)
-            on_encoded, on_decoded = map(Seen, verdicts)
-            judged = self.gan.contest(torch.clone, real=on_encoded, fake=on_decoded)
-            total = self.gan.contest(torch.clone, real=on_decoded, fake=on_encoded)
+            encoded, decoded = self._judged(pictures, codes), self._judged(decoder(noise), noise)
+            # Both losses come from the one pass, so the critic has been applied already.
+            judged = self.gan.contest(torch.clone, real=encoded, fake=decoded)
+            total = self.gan.contest(torch.clone, real=decoded, fake=encoded)
             losses = {"adversarial_critic": judged, "adversarial": total}
             if self.options.reconstruction:
                 losses["reconstruction"] = F.l1_loss(decoder(codes), pictures)

@@ -51,7 +51,7 @@ class Cogan(Coupled):
     def _features(self, pictures: list[Tensor]) -> Tensor:
         """Of a batch from each domain: the source's first."""
         features: Tensor = self.shared(
-            torch.cat([own(x) for own, x in zip(self.own, pictures, strict=True)])
+            torch.cat([own((x + 1) / 2) for own, x in zip(self.own, pictures, strict=True)])
         )
         return features
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.spec.architecture import Architecture, GeneratorSpec, TaskSpec
+from models.spec.architecture import CODER_PX, Architecture, GeneratorSpec, TaskSpec
 
 Convolution = nn.Conv2d | nn.ConvTranspose2d
 _LUMA = (0.299, 0.587, 0.114)  # as in Pillow
@@ -135,6 +135,11 @@ def stretched(x: Tensor, height: int, width: int) -> Tensor:
     # Anti-aliasing is slow, and changes little until a picture is shrunk by a quarter or more.
     shrinking = x.shape[2] > 1.25 * height or x.shape[3] > 1.25 * width
     return F.interpolate(x.float(), (height, width), mode="bilinear", antialias=shrinking)
+
+
+def unit_square(x: Tensor, channels: int) -> Tensor:
+    """As CoGAN and the BiGANs see a picture: small, and in [0, 1]."""
+    return (stretched(with_channels(x, channels), CODER_PX, CODER_PX) + 1) / 2
 
 
 def best_device() -> torch.device:

@@ -4,11 +4,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import Generator, Sampler, TaskNetwork, stretched, with_channels
+from models.networks.base import Generator, Sampler, TaskNetwork, stretched, unit_square
 from models.spec.architecture import CODER_PX, CoderSpec, CodeTaskSpec
 
 
-def hidden_layers(inputs: int, spec: CoderSpec, sees_pictures: bool) -> nn.Sequential:
+def _hidden_layers(inputs: int, spec: CoderSpec, sees_pictures: bool) -> nn.Sequential:
     width = spec.width
     if spec.style != "bigan":
         return nn.Sequential(
@@ -20,6 +20,16 @@ def hidden_layers(inputs: int, spec: CoderSpec, sees_pictures: bool) -> nn.Seque
     return nn.Sequential(
         *(nn.Linear(inputs, width), first_norm, activation),
         *(nn.Linear(width, width), nn.BatchNorm1d(width), activation),
+    )
+
+
+def pair_critic(spec: CoderSpec, batch_norm: bool) -> nn.Sequential:
+    """BiGAN's, for all three. TBiGAN's draft ends in a norm, which gives every batch one mean."""
+    inputs, width = spec.in_channels * CODER_PX**2 + spec.latent, spec.width
+    return nn.Sequential(
+        *(nn.Linear(inputs, width), nn.LeakyReLU(0.2), nn.Linear(width, width)),
+        *(nn.BatchNorm1d(width) if batch_norm else nn.Identity(), nn.LeakyReLU(0.2)),
+        nn.Linear(width, 1),
     )
 
 
@@ -41,7 +51,7 @@ class CodeEncoder(nn.Module):
     def __init__(self, spec: CoderSpec) -> None:
         super().__init__()
         self.channels, width = spec.in_channels, spec.width
-        layers = [nn.Flatten(), *hidden_layers(self.channels * CODER_PX**2, spec, True)]
+        layers = [nn.Flatten(), *_hidden_layers(self.channels * CODER_PX**2, spec, True)]
         if spec.style == "conv":
             layers = [
                 *(nn.Conv2d(self.channels, 32, 5, 1, 2), nn.BatchNorm2d(32), nn.LeakyReLU(0.2)),
@@ -54,7 +64,7 @@ class CodeEncoder(nn.Module):
         )
 
     def forward(self, x: Tensor, side: int) -> Tensor:
-        x = stretched(with_channels(x, self.channels), CODER_PX, CODER_PX)
+        x = unit_square(x, self.channels)
         for layer in self.layers:
             x = layer(x, side) if isinstance(layer, _NormPerDomain) else layer(x)
         return x.float()
@@ -63,7 +73,7 @@ class CodeEncoder(nn.Module):
 class CodeDecoder(nn.Module):
     def __init__(self, spec: CoderSpec) -> None:
         super().__init__()
-        self.body = hidden_layers(spec.latent, spec, False)
+        self.body = _hidden_layers(spec.latent, spec, False)
         if spec.style == "conv":
             self.body = nn.Sequential(
                 *(nn.Linear(spec.latent, 48 * 7 * 7), nn.ReLU(), nn.Unflatten(1, (48, 7, 7))),

@@ -5,7 +5,7 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from models.networks.base import Generator, Sampler, TaskNetwork, stretched, with_channels
+from models.networks.base import Generator, Sampler, TaskNetwork, stretched, unit_square
 from models.spec.architecture import CODER_PX, CoganSpec, DigitTaskSpec
 
 FEATURES = 500
@@ -75,6 +75,6 @@ class CoganClassifier(TaskNetwork):
         self.head = nn.Linear(FEATURES, len(spec.classes))
 
     def forward(self, x: Tensor) -> Tensor:
-        x = stretched(with_channels(x, self.spec.in_channels), CODER_PX, CODER_PX)
+        x = unit_square(x, self.spec.in_channels)
         logits: Tensor = self.head(self.shared(self.own(x)))
         return logits.float()

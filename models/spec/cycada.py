@@ -129,6 +129,8 @@ def _settle(facts: Facts, recipe: Recipe, given: Preset) -> tuple[int, Preset]:
     if network == "auto":
         small = found["labels"] == "classes" and facts.side <= LARGEST_DIGIT_PX
         network = ("lenet" if facts.grey else "dtn") if small else "backbone"
+    if network == "lenet" and facts.grey and "channels" not in given:
+        found["channels"] = (1, 1)
     largest = 256 if found["labels"] == "masks" else 160
     size = min(max(facts.side, 64), largest) if network == "backbone" else DIGIT_SIZE
     return size, found | {"task_network": network}

@@ -36,6 +36,7 @@ class BiganOptions(Labelled):
     width: int = Field(1024, ge=4, le=4096, description="Units in each hidden layer.")
     networks: Literal["bigan", "dense", "conv"] = "bigan"
     reconstruction: Weight = Field(0, description="Decoding a picture's code restores it.")
+    discriminator_norm: Literal["batch", "none"] = "batch"
     decoder_learning_rate: Rate = 2e-4
 
 

@@ -69,7 +69,7 @@ def survey(
     sources = [request.source]
     if options.two_way or (options.back_translation and request.source != drawing):
         sources.append(other(request.source))
-    generators: dict[Domain, GeneratorSpec] = {s: _architecture(options, s) for s in sources}
+    generators: dict[Domain, GeneratorSpec] = {s: architecture(options, s) for s in sources}
     if init:
         generators[request.source] = init
     plan = Plan.model_validate({"options": options, "generators": generators})
@@ -109,7 +109,7 @@ def _flatness(pixels: Pixels) -> float:
     return float((steps <= 1).mean())
 
 
-def _architecture(options: TranslationOptions, source: Domain) -> Translating:
+def architecture(options: TranslationOptions, source: Domain) -> Translating:
     kind, width = options.generator, options.width
     shared: dict[str, Any] = {
         "in_channels": options.channels_of(source),

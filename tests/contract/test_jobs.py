@@ -122,6 +122,7 @@ def test_cyclegan_registers_both_directions(zorse):
         ({"options": {"lambda": 1}}, 422, "Unknown field 'options.lambda'"),
         ({"options": {"transform": "spin"}}, 422, "options.transform"),
         ({"options": {"crop": 64}}, 422, "does not fit"),
+        ({"options": {"crop": [32, 64], "transform": "rot"}}, 422, "square crop"),
         ({"options": {"mask": 1}}, 422, "fast recipe"),
         ({"budget": {"steps": 1, "minutes": 1}}, 422, "either minutes or steps"),
         ({"init": "horse2zebra"}, 422, "painter"),
@@ -149,5 +150,7 @@ def test_bodies_that_are_not_json(zorse):
 def test_methods_and_openapi(zorse):
     methods = {method["name"]: method for method in zorse.client.get("/methods").json()["data"]}
     assert methods["cyclegan"]["recipes"] == methods["gcgan"]["recipes"] == ["fast", "paper"]
-    assert methods["gcgan"]["options"]["properties"]["transform"]["enum"] == ["rot", "vf"]
+    assert methods["gcgan"]["options"]["properties"]["geometry"]["type"] == "number"
+    assert "mix-comb" in methods["gcgan"]["variants"]
+    assert methods["cycada"]["presets"]["paper"]["semantic"] == 1
     assert "/translate" in zorse.client.get("/openapi.json").json()["paths"]

@@ -51,12 +51,13 @@ def test_the_median_colour_counts_pixels_and_not_pictures():
 
 
 def test_boundaries_score_high_only_where_the_edges_are():
-    mask = np.zeros((40, 40, 3), np.uint8)
+    mask = np.zeros((40, 40), np.uint8)
     mask[:, 20:] = 1
-    assert boundary_score(mask * 200, mask) == boundary_score(20 - mask * 10, mask) == 1
-    assert boundary_score(np.roll(mask, 8, axis=1) * 200, mask) < 0.5
-    assert boundary_score(0 * mask, mask) == 0.5
-    assert boundary_score(mask, 0 * mask) is None
+    x = np.dstack([mask] * 3)
+    assert boundary_score(x * 200, mask) == boundary_score(20 - x * 10, mask) == 1
+    assert boundary_score(np.roll(x, 8, axis=1) * 200, mask) < 0.5
+    assert boundary_score(0 * x, mask) == 0.5
+    assert boundary_score(x, 0 * mask) is None
 
 
 def test_structure_survives_a_new_look_but_not_a_new_layout():

@@ -10,6 +10,7 @@ from torch import nn
 from models.errors import Invalid
 from models.imaging.codec import Picture
 from models.inference.importing import import_model
+from models.inference.predictor import Predictor
 from models.inference.translator import Translator
 from models.networks.model_file import dump_model
 from models.spec.requests import ImportRequest, TranslateRequest
@@ -170,3 +171,23 @@ REFUSED = {
 def test_refusals_say_what_the_file_appears_to_be(imported, appearance):
     with pytest.raises(Invalid, match=re.escape(appearance)):
         imported(REFUSED[appearance])
+
+
+@pytest.mark.parametrize("kind", ["LeNet", "DTN"])
+@pytest.mark.parametrize("adapted", [False, True])
+def test_cycadas_classifiers(tmp_path, kind, adapted):
+    source, target = (as_if_trained(originals.DigitClassifier(kind)) for _ in range(2))
+    whole = nn.ModuleDict({"src_net": source, "tgt_net": target, "discriminator": nn.Linear(10, 2)})
+    tensors = (whole if adapted else target).state_dict()
+    # Files from before PyTorch 0.4.1 do not count their batches.
+    tensors = {
+        key: tensor for key, tensor in tensors.items() if "tracked" not in key or not adapted
+    }
+    (tmp_path / "upload").write_bytes(pth(tensors))
+    (tmp_path / "model").write_bytes(
+        dump_model(*import_model(tmp_path / "upload", ImportRequest()))
+    )
+    picture = scene(50, 50)
+    answer = Predictor.load(tmp_path / "model").scores(np.array(picture))
+    assert list(answer["scores"].values()) == pytest.approx(target.odds(picture), abs=1e-3)
+    assert answer["label"] == str(np.argmax(target.odds(picture)))

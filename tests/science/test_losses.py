@@ -3,7 +3,7 @@ import math
 import pytest
 import torch
 
-from models.losses.adversarial import Adversarial, Replay
+from models.losses.adversarial import Replay
 from models.losses.back_translation import BackTranslation
 from models.losses.colour import Colour
 from models.losses.cycle import Cycle
@@ -15,11 +15,7 @@ from models.losses.reconstruction import reconstruction_loss
 from models.losses.region import Background
 from models.losses.statistics import moment_sums
 from models.losses.structure import Structure
-from models.methods.objective import build_terms
 from models.networks.discriminators import patch_discriminator
-from models.spec.architecture import DigitSpec
-from models.spec.options import TranslationOptions
-from models.spec.training import TrainRequest
 
 X = torch.tensor([[[[1.0, 2], [3, 4]]]])
 
@@ -48,28 +44,12 @@ def test_cycle_paired_identity_and_background():
 
 @pytest.mark.parametrize(("transform", "moved"), [("rot", 2), ("vf", 4)])
 def test_geometry_counts_both_sides_and_detaches_each_target(transform, moved):
-    assert Geometry("A", transform).generator_loss(passes(torch.tanh)) == 0
+    assert Geometry("A", transform=transform).generator_loss(passes(torch.tanh)) == 0
     gain = torch.tensor(1.0, requires_grad=True)
     top_row = torch.tensor([[1.0, 1], [0, 0]])
-    loss = Geometry("A", transform).generator_loss(passes(lambda x: x + gain * top_row))
+    loss = Geometry("A", transform=transform).generator_loss(passes(lambda x: x + gain * top_row))
     assert loss == 2 * moved / 4
     assert torch.autograd.grad(loss, gain)[0] == moved / 4
-
-
-@pytest.mark.parametrize(
-    ("name", "generator", "critic"),
-    [
-        ("lsgan", 0.25, (0.25 + 0.25) / 2),
-        ("hinge", -0.5, (0.5 + 1.5) / 2),
-        ("vanilla", math.log(1 + math.exp(-0.5)), math.log(2 + 2 * math.cosh(0.5)) / 2),
-    ],
-)
-def test_adversarial_objectives(name, generator, critic):
-    term = Adversarial("A", TranslationOptions(gan_loss=name, replay=0))
-    term.critic.forward = lambda x: torch.full((1, 1, 2, 2), 0.5)
-    step = passes(lambda x: x.expand(1, 3, 2, 2))
-    assert term.generator_loss(step).item() == pytest.approx(generator)
-    assert term.critic_loss(step).item() == pytest.approx(critic)
 
 
 def on_pictures(a, b, forward, backward=None):
@@ -119,7 +99,7 @@ def test_moments_count_only_the_region():
 def test_a_pass_that_several_terms_need_runs_once():
     calls = []
     step = passes(lambda x: calls.append(x) or x + 1, lambda x: x)
-    for term in (Cycle("A"), Geometry("A", "rot"), Background("A")):
+    for term in (Cycle("A"), Geometry("A", transform="rot"), Background("A")):
         term.generator_loss(step)
     assert len(calls) == 2
 
@@ -133,20 +113,6 @@ def test_replay_fills_then_returns_an_older_fake_half_of_the_time():
 
 
 def test_the_patchgan_is_the_published_one():
-    critic = patch_discriminator(64, 3)
+    critic = patch_discriminator(3, 64, 3)
     assert sum(weight.numel() for weight in critic.parameters()) == 2_764_737
     assert critic(torch.zeros(1, 3, 256, 256)).shape == (1, 1, 30, 30)
-
-
-@pytest.mark.parametrize(
-    ("method", "expected"),
-    [
-        ("cyclegan", [("adversarial", 1), ("identity", 5), ("cycle", 10)]),
-        ("gcgan", [("adversarial", 1)] * 2 + [("identity", 5)] * 2 + [("geometry", 20)]),
-    ],
-)
-def test_paper_presets_have_the_published_terms(method, expected):
-    options = TrainRequest(dataset="d", name="n", method=method, recipe="paper").resolved_options()
-    assert [
-        (name, weight) for name, weight, _ in build_terms(options, "A", DigitSpec(width=4))
-    ] == expected

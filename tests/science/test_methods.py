@@ -46,7 +46,7 @@ CASES += [
     ("pix2pix", "paper", None, {"contrastive": 1, "deshuffle": 1, "micro_batch": 1}),
     ("cycada", "fast", None, {"labels": "masks"}),
     ("cycada", "paper", None, {"labels": "masks"}),
-    ("cycada", "paper", None, {"labels": "classes", "task_network": "lenet", "geometry": 1}),
+    ("cycada", "paper", None, {"task_network": "lenet", "geometry": 1}),
     ("cycada", "fast", None, {"labels": "classes", "task_network": "backbone"}),
     ("cogan", "fast", None, {"labels": "none", "channels": [1, 1]}),
     ("cycle-tbigan", "fast", None, {"networks": "dense", "channels": [1, 1]}),

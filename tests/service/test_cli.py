@@ -2,11 +2,21 @@ import json
 import signal
 import subprocess
 import sys
+import zipfile
 
 import pytest
 
 from tests import originals
-from tests.samples import TINY_OPTIONS, dataset_files, levels_apart, opened, saved, scene, written
+from tests.samples import (
+    TINY_OPTIONS,
+    dataset_files,
+    levels_apart,
+    masked_files,
+    opened,
+    saved,
+    scene,
+    written,
+)
 from tests.servers import ZORSE, environment
 
 TINY = ["--method", "gcgan", "--recipe", "paper", "--size", "32", "--option", "transform=vf"]
@@ -85,6 +95,31 @@ def test_evaluate_a_checkpoint_file_on_a_folder_and_keep_neither(zorse, tmp_path
     done = zorse("evaluate", "discs", "--model", "discs/net.pth", "--split", "train", "--paired")
     assert json.loads(done.stdout)["counts"] == {"sources": 4, "targets": 4, "pairs": 4}
     assert "evaluate-" not in zorse("dataset", "list").stdout + zorse("model", "list").stdout
+
+
+def test_adapt_masks_and_predict_a_folder_and_a_data_set(zorse, tmp_path):
+    written(masked_files(), tmp_path / "discs")
+    quick = ["changes=look", "task_batch_size=2", 'backbones=["timm/resnet18.tv_in1k"]']
+    flags = ["--method=cycada", "--steps=6", "--size=32", *(f"--option={o}" for o in quick)]
+    done = zorse("train", "discs", "--name", "m", *flags)
+    assert done.stdout == "m\nm-reverse\nm-task\n" and "pixel_feature: accuracy" in done.stderr
+    zorse("predict", "discs/testB", "out", "--model", "m-task")
+    scores = json.loads(zorse("predict", "m", "all.zip", "--model", "m-task").stdout)
+    assert list(scores["iou"]) == ["0", "7"]
+    with zipfile.ZipFile(tmp_path / "all.zip") as masks:
+        assert masks.read("1.png") == (tmp_path / "out/1.png").read_bytes()
+        assert opened(masks.read("1.png")).size == (48, 40)
+
+
+def test_train_from_noise_and_generate(zorse, tmp_path):
+    written(dataset_files(), tmp_path / "discs")
+    flags = ["--method=deshufflegan", "--variant=rahinge", "--steps=1", "--option=width=4"]
+    assert "zorse generate" in zorse("train", "discs", "--name", "m", *flags).stderr
+    zorse("generate", "out", "--model", "m", "--count", "3")
+    assert [opened(path.read_bytes()).size for path in (tmp_path / "out").iterdir()] == [
+        (64, 64)
+    ] * 3
+    assert "mix-comb" in zorse("methods").stdout
 
 
 @pytest.mark.parametrize(

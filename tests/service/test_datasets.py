@@ -1,21 +1,26 @@
 import io
 import zipfile
 
+import numpy as np
 import pytest
+from PIL import Image
 
 from models.errors import Invalid, TooLarge
+from models.spec.requests import DatasetRequest
 from tests.samples import dataset_files, levels_apart, opened, saved, scene, written, zipped
-from worker.datasets.archive import Archive, pack
+from worker.datasets.archive import Archive
+from worker.datasets.labels import mask_names
+from worker.datasets.packing import pack
 from worker.settings import Settings
 
 FILES = dataset_files(2)
 
 
-def packed(tmp_path, source, **limits):
+def packed(tmp_path, source, request=None, **limits):
     if isinstance(source, bytes):
         source = written({"upload": source}, tmp_path) / "upload"
     with (tmp_path / "stored").open("wb") as target:
-        return pack(source, target, Settings(**limits))
+        return pack(source, target, Settings(**limits), request or DatasetRequest())
 
 
 def renamed(rename):
@@ -56,7 +61,7 @@ def test_a_folder_with_links(tmp_path):
 def test_unusable_files_are_named_and_masks_are_not_pictures(tmp_path):
     picture = FILES["trainA/0.png"]
     bad = {"README.txt": b"x", "trainA/cut.png": picture[:99], "trainB/z.png": saved(scene(99, 1))}
-    report = packed(tmp_path, zipped(FILES | bad | {"trainA_masks/0.png": picture}))
+    report = packed(tmp_path, zipped(FILES | bad | {"trainA_masks/0.png": saved(MASKS["grey"])}))
     assert report.counts == {"trainA": 2, "trainA_masks": 1, "trainB": 2}
     assert [entry.file for entry in report.skipped] == list(bad)
 
@@ -90,3 +95,78 @@ def test_refusals(tmp_path, cause):
 def test_limits(tmp_path, limit):
     with pytest.raises(TooLarge, match=next(iter(limit)).upper()):
         packed(tmp_path, zipped(FILES), **limit)
+
+
+def test_classes_are_the_subfolders_below_any_that_wrap_them(tmp_path):
+    picture = FILES["trainA/0.png"]
+    names = ["trainA/v2/10/a.png", "trainA/v2/2/a.png", "trainA/v2/2/more/b.png", "testB/2/a.png"]
+    report = packed(tmp_path, zipped(dict.fromkeys([*names, "trainB/a.png"], picture)))
+    assert report.classes == {"trainA": {"2": 2, "10": 1}, "testB": {"2": 1}}
+    assert Archive(tmp_path / "stored").classes("trainA", masks=False).names == ["2", "10"]
+
+
+MASK = np.arange(48 * 40, dtype=np.uint8).reshape(40, 48) % 3
+
+
+def palette_mask():
+    image = Image.fromarray(MASK)
+    image.putpalette([9, 9, 9, 255, 0, 0, 0, 0, 255])
+    return image
+
+
+MASKS = {
+    "grey": Image.fromarray(MASK),
+    "palette": palette_mask(),
+    "rgb": Image.fromarray(MASK).convert("RGB"),
+    "alpha": Image.fromarray(MASK).convert("LA"),
+    "16-bit": Image.fromarray(MASK.astype(np.uint16)),
+}
+
+
+def with_mask(content):
+    return zipped(FILES | {"trainA_masks/0.png": content})
+
+
+@pytest.mark.parametrize("kind", MASKS)
+def test_the_same_mask_however_it_was_saved(tmp_path, kind):
+    request = DatasetRequest(classes="sky, road", ignore_index=2)
+    report = packed(tmp_path, with_mask(saved(MASKS[kind])), request)
+    assert report.classes == {"trainA_masks": {"road": 1, "sky": 1}}
+    archive = Archive(tmp_path / "stored")
+    _, labels = archive.labelled("trainA", archive.classes("trainA", masks=True))
+    assert labels.classes == (["sky", "road"], [0, 1])
+    assert np.array_equal(labels.truths[0](), np.where(MASK == 2, -1, MASK.astype(int)))
+
+
+@pytest.mark.parametrize(
+    ("values", "classes"), [((0, 255, 255), ["0", "255"]), ((0, 1, 255), ["0", "1"])]
+)
+def test_255_is_ignored_unless_the_masks_are_black_and_white(tmp_path, values, classes):
+    report = packed(tmp_path, with_mask(saved(Image.fromarray(np.array(values, np.uint8)[MASK]))))
+    assert list(report.classes["trainA_masks"]) == classes
+
+
+@pytest.mark.parametrize(
+    ("content", "cause"),
+    [
+        (saved(scene(48, 40)), "in colour"),
+        (saved(MASKS["grey"], "JPEG"), "JPEG"),
+        (saved(Image.fromarray(MASK.T)), "40x48, and its picture 48x40"),
+    ],
+    ids=["colour", "jpeg", "turned"],
+)
+def test_a_mask_that_would_mislead_is_left_out(tmp_path, content, cause):
+    (skipped,) = packed(tmp_path, with_mask(content)).skipped
+    assert cause in skipped.reason
+
+
+def test_a_value_that_is_no_class_is_refused(tmp_path):
+    with pytest.raises(Invalid, match=r"value 2.*ignore_index"):
+        packed(tmp_path, with_mask(saved(MASKS["grey"])), DatasetRequest(classes="2"))
+
+
+def test_masks_get_distinct_names_that_stay_in_their_folder():
+    names = ["a.jpg", "x.jpg", "x.bmp", "same.png", "same.png", "../../up.jpg"]
+    assert mask_names(names) == [
+        "a.png", "x.jpg.png", "x.bmp.png", "same.png.png", "same.png_.png", "_/_/up.png",
+    ]  # fmt: skip

@@ -1,0 +1,1 @@
+"""The experiments of docs/comparison.md. Run them with `make compare`."""
