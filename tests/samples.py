@@ -69,23 +69,24 @@ def public_data(name):
     return path
 
 
-def bar(upright, seed, inverted=False):
-    """A 16 px picture of one white bar on black."""
-    pixels = np.zeros((16, 16), np.uint8)
-    place, start = np.random.default_rng(seed).integers((3, 1), (11, 6))
-    pixels[start : start + 9, place : place + 2] = 255
-    pixels = pixels if upright else pixels.T.copy()
-    return Image.fromarray(255 - pixels if inverted else pixels)
+def bar(right, seed, shifted=False):
+    """A 16 px picture of a red bar in one half. Shifted, it is blue, with a red one on the left."""
+    pixels = np.zeros((16, 16, 3), np.uint8)
+    left, top = np.random.default_rng(seed).integers((3, 1), (5, 6)) + np.array([8 * right, 0])
+    pixels[top : top + 9, left : left + 2, 2 * shifted] = 255
+    if shifted:
+        pixels[2:14, 2:6, 0] = 255
+    return Image.fromarray(pixels)
 
 
 def labelled_files(count):
     return {
         f"{split}{domain}/{label}/{number}.png": saved(
-            bar(upright, [number, *map(ord, split + domain)], domain == "B")
+            bar(right, [number, *map(ord, split + domain)], domain == "B")
         )
         for split in ("train", "test")
         for domain in "AB"
-        for upright, label in enumerate(("across", "upright"))
+        for right, label in enumerate(("left", "right"))
         for number in range(count)
     }
 

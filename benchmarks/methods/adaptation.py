@@ -26,8 +26,8 @@ ROWS: dict[str, Row] = {
 } | {
     f"{row}-{task}": partial(adapt, task, flags)
     for row, flags in {
-        "no-pseudo-labels": "--method=cycada --variant=no-pseudo-labels --minutes=3",
-        **{m: f"--method={m} --minutes=2" for m in ("cogan", "bigan", "tbigan", "cycle-tbigan")},
+        "no-pseudo-labels": "--method=cycada --variant=no-pseudo-labels --minutes=2",
+        **{m: f"--method={m} --minutes=1.5" for m in ("cogan", "bigan", "tbigan", "cycle-tbigan")},
     }.items()
     for task in ("mnist-usps", "usps-mnist")
 }

@@ -81,7 +81,7 @@ def untranslated(name: str, seed: int) -> Scores:
 
 def on_streets(constraint: str, name: str, seed: int) -> Scores:
     """CamVid, from photo to labels. Each pixel counts as the class with the nearest colour."""
-    steps = _train(constraint, name, "camvid-labels", "--size=64 --minutes=3", seed, **STREETS)
+    steps = _train(constraint, name, "camvid-labels", "--size=64 --minutes=2", seed, **STREETS)
     confusion = Confusion([str(number) for number in range(CAMVID_VOID)])
     with folder_of(public_files("camvid", "testA")) as folder:
         zorse("translate", folder / "in", folder / "out", "--model", name, "--format=png")

@@ -20,7 +20,7 @@ from models.imaging.resize import resize
 from models.networks.backbones import Backbones
 from models.networks.base import best_device
 
-SIDE, PICTURES, STEPS = 64, 500, 3000
+SIDE, PICTURES, STEPS = 64, 500, 2000
 
 
 def _features(files: Iterable[Path | io.BytesIO]) -> Tensor:

@@ -7,9 +7,17 @@ from torch.nn import functional as F
 from models.imaging.labels import IGNORED
 
 
-def task_loss(logits: Tensor, labels: Tensor) -> Tensor:
+def task_loss(logits: Tensor, labels: Tensor, weights: Tensor | None = None) -> Tensor:
     """Cross-entropy. An ignored label counts as 0, so a batch with few of them counts little."""
-    return F.cross_entropy(logits, labels, ignore_index=IGNORED, reduction="none").mean()
+    return F.cross_entropy(logits, labels, weights, ignore_index=IGNORED, reduction="none").mean()
+
+
+def class_weights(labels: Tensor, classes: int, power: float) -> Tensor:
+    """Greater for rarer classes, and 1 on average over these labels."""
+    counts = labels[labels != IGNORED].bincount(minlength=classes)
+    shares = (counts / counts.sum().clamp(min=1)).clamp(min=1e-3)
+    weights: Tensor = shares**-power / (shares ** (1 - power)).sum()
+    return weights
 
 
 def pseudo_labels(logits: Tensor, confidence: float) -> Tensor:

@@ -14,7 +14,7 @@ from models.methods.optimisers import descend, optimiser_for, trainable
 from models.methods.stages import Stages
 from models.networks.coder import CodeClassifier, Coder, pair_critic
 from models.networks.precision import autocast
-from models.spec.architecture import CODER_PX, CoderSpec, CodeTaskSpec
+from models.spec.architecture import CoderSpec, CodeTaskSpec
 from models.spec.noise import BiganOptions, CycleTbiganOptions, TbiganOptions
 from models.spec.options import GanOptions
 from models.training.data import Drawn

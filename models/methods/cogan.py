@@ -33,8 +33,9 @@ class Cogan(Coupled):
         self.own = nn.ModuleList(own_layers(channels) for _ in range(2))
         self.shared, self.realness = shared_layers(), nn.Linear(FEATURES, 2)
         for layer in self.modules():
-            if isinstance(layer, Convolution) and layer.bias is not None:
+            if isinstance(layer, Convolution | nn.Linear):
                 nn.init.xavier_uniform_(layer.weight, gain=math.sqrt(2))
+            if isinstance(layer, Convolution | nn.Linear) and layer.bias is not None:
                 nn.init.constant_(layer.bias, 0.1)
         task = None
         if self.classes:

@@ -7,8 +7,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from models.evaluation.report import spread
 from models.losses.passes import padded_run
-from models.losses.task import Alignment, pseudo_labels, task_loss
+from models.losses.task import Alignment, class_weights, pseudo_labels, task_loss
 from models.methods.base import Losses, Method, Setup
 from models.methods.optimisers import descend, follow, numbers, trainable
 from models.methods.stages import Stages
@@ -24,9 +25,9 @@ from models.spec.preset import Output
 from models.training.augment import disturbed, pasted
 from models.training.schedule import rate_factor
 
-BACKBONE_RATE_SHARE = 0.1  # of Adam's rate, which would soon wipe out what a backbone knows
-TEACHER_DECAY = 0.98
+BACKBONE_RATE_SHARE = 0.05  # of Adam's rate, which would soon wipe out what a backbone knows
 TASK_WARMUP_STEPS = 20
+BALANCE_PICTURES = 200
 
 
 class Cycada(Method):
@@ -57,6 +58,7 @@ class Cycada(Method):
         self.teacher.eval()
         critic = logit_discriminator(len(self.baseline.spec.classes), options.labels == "masks")
         self.alignment = Alignment(critic, options.feature_gate, options.feature_gate_steps)
+        self.class_weights = torch.nn.Buffer(torch.ones(len(self.baseline.spec.classes)))
         self.place()
         self.pixels = Translation(setup, self.baseline)
         self.credits = self.pixels.credits
@@ -100,6 +102,13 @@ class Cycada(Method):
     def prepare(self, batches: int) -> None:
         self.pixels.prepare(batches)
         self._calibrate(self.baseline)
+        if self.options.task_balance:
+            pictures = self.data.pictures
+            truths = map(pictures.truth, spread(pictures.training[self.source], BALANCE_PICTURES))
+            labels = torch.cat([torch.tensor(truth).flatten()[::7] for truth in truths])
+            self.class_weights.copy_(
+                class_weights(labels, len(self.class_weights), self.options.task_balance)
+            )
 
     def _calibrate(self, network: TaskNetwork) -> None:
         if isinstance(network, OnBackbone):
@@ -155,14 +164,14 @@ class Cycada(Method):
         if not descend({self._own[network]: total for network, total in totals.items()}):
             return None
         if stage == "feature" and self.options.feature_pseudo_labels:
-            follow(self.teacher, self.adapted, TEACHER_DECAY, number)
+            follow(self.teacher, self.adapted, self.options.feature_average, number)
         return numbers(losses)
 
     def _disturbed(self, pictures: Tensor) -> Tensor:
         return disturbed(pictures, self.options.task_warp, self.options.task_jitter)
 
     def _loss(self, network: TaskNetwork, pictures: Tensor, labels: Tensor) -> Tensor:
-        return task_loss(network(self._disturbed(pictures)), labels)
+        return task_loss(network(self._disturbed(pictures)), labels, self.class_weights)
 
     @torch.no_grad()
     def _translated(self, pictures: Tensor) -> Tensor:
@@ -183,12 +192,13 @@ class Cycada(Method):
         source, target = self._disturbed(source), self._disturbed(target)
         if options.feature_task:
             on_source, on_target = self.adapted(torch.cat([source, target])).chunk(2)
-            losses["task"] = task_loss(on_source, labels)
+            losses["task"] = task_loss(on_source, labels, self.class_weights)
         else:  # With no task loss to anchor it, the source's logits come from a fixed copy.
             with torch.no_grad():
                 on_source = self.pixel_only(source)
             on_target = self.adapted(target)
         if options.feature_pseudo_labels:
+            # Unweighted, or each wrong guess of a rare class would breed more.
             losses["pseudo_labels"] = task_loss(on_target, guesses)
         judged = self.alignment.critic_loss(on_source, on_target)
         if self.alignment.is_open:

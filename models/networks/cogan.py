@@ -20,7 +20,9 @@ class CoganPair(Generator, Sampler):
         self.body = nn.Sequential()
         for inputs, outputs in pairwise((spec.latent, *(n * spec.width for n in (8, 4, 2, 1)))):
             shape = (3, 2, 1) if len(self.body) else (4, 1, 0)
-            up = nn.ConvTranspose2d(inputs, outputs, *shape)
+            up = nn.ConvTranspose2d(
+                inputs, outputs, *shape, bias=False
+            )  # The norm would cancel one.
             self.body.extend([up, nn.BatchNorm2d(outputs, affine=False), nn.PReLU()])
         self.heads = nn.ModuleList(
             nn.ConvTranspose2d(spec.width, spec.out_channels, 6, 1, 1) for _ in range(2)
@@ -59,7 +61,8 @@ def own_layers(channels: int) -> nn.Sequential:
 def shared_layers() -> nn.Sequential:
     return nn.Sequential(
         *(nn.Conv2d(20, 50, 5), nn.MaxPool2d(2)),
-        *(nn.Conv2d(50, FEATURES, 4), nn.PReLU(), nn.Flatten()),
+        # The published 4x4 convolution of a 4x4 map, and much faster.
+        *(nn.Flatten(), nn.Linear(50 * 4 * 4, FEATURES), nn.PReLU()),
     )
 
 

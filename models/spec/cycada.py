@@ -7,7 +7,7 @@ from pydantic import Field
 
 from models.spec import combination, translation
 from models.spec.base import Domain, Recipe, other
-from models.spec.fast import PLAIN_RESNET, fast
+from models.spec.fast import STRONG_RESNET, fast
 from models.spec.labels import Labelled, Shares, settled_labels
 from models.spec.options import Beta, HubName, Rate, Side, TranslationOptions, Weight
 from models.spec.preset import Change, Facts, MethodEntry, Output, Preset, Task
@@ -29,7 +29,9 @@ class CycadaOptions(Labelled, TranslationOptions):
     task_network: Literal["auto", "lenet", "dtn", "backbone"] = Field(
         "auto", description="`auto` takes LeNet for small grey pictures, and DTN for small others."
     )
-    task_backbone: HubName = Field(PLAIN_RESNET, description="A ResNet-18 on the Hugging Face hub.")
+    task_backbone: HubName = Field(
+        STRONG_RESNET, description="A ResNet-18 on the Hugging Face hub."
+    )
     task_batch_size: int = Field(128, ge=2, le=1024)
     task_crop: Side = Field(DIGIT_SIZE, description="Side of the task network's windows, in px.")
     task_optimiser: Literal["adam", "sgd"] = "adam"
@@ -37,6 +39,9 @@ class CycadaOptions(Labelled, TranslationOptions):
     task_decay_share: float = Field(0, ge=0, le=1, description="As `decay_share`, per stage.")
     task_warp: Beta = Field(0, description="Random shear, zoom and shift (class labels only).")
     task_jitter: Beta = Field(0, description="Random brightness, contrast and saturation.")
+    task_balance: float = Field(
+        0, ge=0, le=1, description="A class's weight is its share to the power of minus this."
+    )
     task_restart: bool = Field(True, description="The task stage begins from fresh weights.")
     feature_learning_rate: Rate = 1e-5
     feature_alignment: Weight = Field(1, description="Target logits pass for the source's.")
@@ -46,7 +51,8 @@ class CycadaOptions(Labelled, TranslationOptions):
     feature_pseudo_labels: Weight = Field(
         0, description="Learn what the averaged network is sure of in target pictures."
     )
-    feature_confidence: Beta = Field(0.9, description="How sure it has to be.")
+    feature_average: Beta = Field(0.98, description="That average's decay.")
+    feature_confidence: Beta = Field(0.9, description="How sure the network has to be.")
 
 
 def _is_digits(task: Task) -> bool:
@@ -97,8 +103,18 @@ def _fast(task: Task) -> Preset:
         }
     stages |= {"cycle": 2, "semantic": 0.2, "task_jitter": 0.25}
     if _has_masks(task):
-        stages |= {"task_batch_size": 4, "task_crop": max(32, task.size * 3 // 4 // 16 * 16)}
-        stages |= {"feature_alignment": 0.01, "feature_gate_steps": 100, "feature_confidence": 0.8}
+        stages |= {
+            "stages": {"source": 0.12, "pixel": 0.28, "task": 0.1, "feature": 0.5},
+            "task_batch_size": 4,
+            "task_crop": max(32, task.size * 3 // 4 // 16 * 16),
+            "task_learning_rate": 2e-3,
+            "task_balance": 0.5,
+            "feature_learning_rate": 2e-3,
+            "feature_alignment": 0.01,
+            "feature_gate_steps": 100,
+            "feature_average": 0.995,
+            "feature_confidence": 0.8,
+        }
     else:
         stages |= {"task_batch_size": 8, "task_crop": task.size, "task_warp": 0.15}
     return fast(task) | stages

@@ -153,6 +153,17 @@ def _pair(
     )
 
 
+# A short code and a strong reconstruction term make minutes enough for an encoder.
+_FAST_CODER: Preset = {
+    "latent": 32,
+    "width": 256,
+    "batch_size": 64,
+    "reconstruction": 30,
+    "discriminator_norm": "none",
+    "learning_rate": 5e-4,
+    "decoder_learning_rate": 1e-3,
+    "discriminator_learning_rate": 2e-4,
+}
 METHODS = {
     "deshufflegan": MethodEntry(
         "Draws new pictures of the target domain; its discriminator also solves jigsaws "
@@ -182,7 +193,10 @@ METHODS = {
         _cogan,
         CoganOptions,
         "cogan:Cogan",
-        width=24,
+        width=16,
+        batch_size=32,
+        learning_rate=5e-4,
+        discriminator_learning_rate=5e-4,
     ),
     "bigan": _pair(
         "bigan",
@@ -190,7 +204,7 @@ METHODS = {
         _bigan,
         BiganOptions,
         "bigan:Bigan",
-        width=512,
+        **_FAST_CODER,
     ),
     "tbigan": _pair(
         "tbigan",
@@ -198,7 +212,7 @@ METHODS = {
         _tbigan,
         TbiganOptions,
         "bigan:Tbigan",
-        width=512,
+        **_FAST_CODER,
     ),
     "cycle-tbigan": _pair(
         "cycle-tbigan",
@@ -206,6 +220,6 @@ METHODS = {
         _tbigan,
         CycleTbiganOptions,
         "cycle_tbigan:CycleTbigan",
-        width=512,
+        **_FAST_CODER,
     ),
 }

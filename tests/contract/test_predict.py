@@ -16,7 +16,7 @@ from tests.servers import assert_problem
 def test_cycada_from_upload_to_predictions(zorse):
     files = labelled_files(3)
     report = zorse.add_dataset("bars", files).json()["report"]
-    assert report["classes"]["trainA"] == {"across": 3, "upright": 3}
+    assert report["classes"]["trainA"] == {"left": 3, "right": 3}
     request = {"dataset": "bars", "name": "bars", "method": "cycada", "budget": {"steps": 8}}
     job_id = zorse.client.post("/jobs", json=request).json()["id"]
     stages = [data["stage"] for _, kind, data in zorse.events(job_id) if kind == "stage"]

@@ -44,7 +44,7 @@ def adapted(folder, files, steps, **options):
 
 
 def test_cycada_carries_labels_to_a_domain_where_the_source_alone_fails(tmp_path):
-    _, scores = adapted(tmp_path, labelled_files(24), 300, semantic=0)
+    _, scores = adapted(tmp_path, labelled_files(24), 150)
     assert scores["source_only"]["accuracy"] < 0.7
     assert min(scores["pixel_only"]["accuracy"], scores["pixel_feature"]["accuracy"]) > 0.9
 
@@ -52,10 +52,10 @@ def test_cycada_carries_labels_to_a_domain_where_the_source_alone_fails(tmp_path
 def test_the_targets_labels_change_the_scores_and_never_a_weight(tmp_path):
     files = labelled_files(4)
     swapped = {
-        name.replace("B/across/", "B/x/").replace("B/upright/", "B/across/"): content
+        name.replace("B/left/", "B/x/").replace("B/right/", "B/left/"): content
         for name, content in files.items()
     }
-    none = {n.replace("/across/", "/a").replace("/upright/", "/u") if "B/" in n else n: c
+    none = {n.replace("/left/", "/a").replace("/right/", "/u") if "B/" in n else n: c
             for n, c in files.items()}  # fmt: skip
     (first, scores), (second, wrong), (third, unscored) = (
         adapted(tmp_path / str(number), own, 8) for number, own in enumerate((files, swapped, none))
@@ -84,7 +84,7 @@ def test_source_only_gets_as_many_labelled_batches_as_the_adapted_network(tmp_pa
 
 def test_a_job_names_the_labels_and_pictures_that_it_leaves_out(tmp_path):
     files = labelled_files(2)
-    files["trainA/loose.png"] = files["trainA/across/0.png"]
+    files["trainA/loose.png"] = files["trainA/left/0.png"]
     for method, code in (("cyclegan", "labels"), ("cycada", "unlabelled")):
         archive, request = prepared(tmp_path / method, files, method=method)
         found = unused(archive, request, training_inputs(archive, request)[0])

@@ -16,7 +16,7 @@ from models.losses.distance import Distance, SelfDistance
 from models.losses.joint import Joint
 from models.losses.passes import Networks, Passes
 from models.losses.semantic import Semantic
-from models.losses.task import Alignment, pseudo_labels, task_loss
+from models.losses.task import Alignment, class_weights, pseudo_labels, task_loss
 from models.networks.base import Generator
 from models.networks.discriminators import Critic
 from models.spec.architecture import DigitSpec
@@ -169,6 +169,11 @@ def test_unsure_answers_are_ignored_and_count_as_nothing():
     assert pseudo_labels(logits, 0.9).tolist() == [0, -1]
     assert task_loss(logits, torch.tensor([0, -1])).item() == pytest.approx(-math.log(0.95) / 2)
     assert task_loss(logits, torch.tensor([-1, -1])) == 0
+
+
+def test_rare_classes_weigh_more():
+    weights = class_weights(torch.tensor([0, 0, 0, 0, 1, -1]), 2, 0.5)
+    assert weights.tolist() == pytest.approx([5 / 6, 10 / 6])
 
 
 def test_alignment_opens_only_while_its_critic_is_right():
