@@ -10,7 +10,13 @@ import pytest
 from PIL import Image, ImageDraw
 
 # A paper-recipe job small enough to take a few milliseconds a step.
-TINY_OPTIONS = {"width": 4, "blocks": 1, "discriminator_width": 4, "batch_size": 1}
+TINY_OPTIONS = {
+    "width": 4,
+    "blocks": 1,
+    "discriminator_width": 4,
+    "batch_size": 1,
+    "dropout": False,
+}
 
 
 def scene(width=64, height=64, seed=0, colour="brown"):

@@ -11,6 +11,7 @@ import torch
 from models.errors import TooLarge
 from models.imaging.codec import Picture, Pixels, encode
 from models.networks.base import Sampler
+from models.spec.architecture import CODER_PX, DcganSpec
 from models.spec.card import Card
 from models.spec.requests import GenerateRequest
 
@@ -32,8 +33,8 @@ def draw(sampler: Sampler, seed: int, count: int) -> list[Pixels]:
 
 
 def generate(sampler: Sampler, card: Card, request: GenerateRequest) -> bytes:
-    if request.count * card.size**2 > MAX_PIXELS:
-        most = MAX_PIXELS // card.size**2
+    side = sampler.spec.side if isinstance(sampler.spec, DcganSpec) else CODER_PX
+    if request.count > (most := MAX_PIXELS // side**2):
         raise TooLarge(f"This model draws at most {most} samples at a time. Lower count.")
     drawn = draw(sampler, request.seed, request.count)
     if request.domain != "both":

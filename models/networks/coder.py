@@ -7,13 +7,16 @@ from torch.nn import functional as F
 from models.networks.base import Generator, Sampler, TaskNetwork, stretched, unit_square
 from models.spec.architecture import CODER_PX, CoderSpec, CodeTaskSpec
 
+# A norm after a ReLU meets units that never fire, and would amplify one that does.
+EPS = 1e-3
+
 
 def _hidden_layers(inputs: int, spec: CoderSpec, sees_pictures: bool) -> nn.Sequential:
     width = spec.width
     if spec.style != "bigan":
         return nn.Sequential(
-            *(nn.Linear(inputs, width), nn.ReLU(), nn.BatchNorm1d(width)),
-            *(nn.Linear(width, width), nn.ReLU(), nn.BatchNorm1d(width)),
+            *(nn.Linear(inputs, width), nn.ReLU(), nn.BatchNorm1d(width, EPS)),
+            *(nn.Linear(width, width), nn.ReLU(), nn.BatchNorm1d(width, EPS)),
         )
     first_norm = nn.Identity() if sees_pictures else nn.BatchNorm1d(width)
     activation = nn.LeakyReLU(0.2) if sees_pictures else nn.ReLU()
@@ -44,7 +47,7 @@ class _NormPerDomain(nn.Module):
 
     def forward(self, x: Tensor, side: int) -> Tensor:
         stored = self.means[side], self.variances[side]
-        return F.batch_norm(x, *stored, self.weight, self.bias, self.training)
+        return F.batch_norm(x, *stored, self.weight, self.bias, self.training, eps=EPS)
 
 
 class CodeEncoder(nn.Module):
@@ -79,7 +82,11 @@ class CodeDecoder(nn.Module):
                 *(nn.Linear(spec.latent, 48 * 7 * 7), nn.ReLU(), nn.Unflatten(1, (48, 7, 7))),
                 *(nn.ConvTranspose2d(48, 48, 5, 2, 2, 1), nn.BatchNorm2d(48), nn.ReLU()),
                 *(nn.ConvTranspose2d(48, 32, 5, 2, 2, 1), nn.ReLU(), nn.Flatten()),
-                *(nn.Linear(32 * CODER_PX**2, spec.width), nn.ReLU(), nn.BatchNorm1d(spec.width)),
+                *(
+                    nn.Linear(32 * CODER_PX**2, spec.width),
+                    nn.ReLU(),
+                    nn.BatchNorm1d(spec.width, EPS),
+                ),
             )
         self.head = nn.Linear(spec.width, spec.out_channels * CODER_PX**2)
 

@@ -12,10 +12,11 @@ _PLAIN_FLAGS = ("method", "variant", "recipe", "direction", "seed", "init", "sca
 
 def training_command(request: TrainRequest, more: Sequence[Budget]) -> str:
     words = ["zorse", "train", request.dataset, "--name", request.name, *_flags(request.budget)]
+    entry = METHODS[request.method]
+    own_size = entry.settle or (request.variant or request.recipe) in entry.sizes
     for name in _PLAIN_FLAGS:
         value = getattr(request, name)
-        left_to_the_data = name == "size" and METHODS[request.method].settle
-        if value != TrainRequest.model_fields[name].default or left_to_the_data:
+        if value != TrainRequest.model_fields[name].default or (name == "size" and own_size):
             words += [f"--{name}", str(value)]
     for key, value in request.options.items():
         words += ["--option", f"{key}={value if isinstance(value, str) else json.dumps(value)}"]

@@ -189,6 +189,6 @@ METHODS = {
             "pixel-only": lambda preset: _only("source", "pixel", "task", preset=preset),
             "no-pseudo-labels": lambda preset: {"feature_pseudo_labels": 0},
         },
-        _settle,
+        settle=_settle,
     )
 }

@@ -185,7 +185,7 @@ METHODS = {
                 batch_size=64,
             ),
         },
-        _settle_deshuffle,
+        settle=_settle_deshuffle,
     ),
     "cogan": _pair(
         "cogan",

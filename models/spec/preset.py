@@ -70,6 +70,8 @@ class MethodEntry:
     conflicts: Callable[[Any], Iterator[Change]] = _nothing
     # Each is given its recipe's preset, and returns what it changes.
     variants: dict[str, Callable[[Preset], Preset]] = field(default_factory=dict)
+    # The default size of a variant or recipe that was published at another one.
+    sizes: dict[str, int] = field(default_factory=dict)
     # The size and options that follow from the data, given the request's recipe and options.
     settle: Callable[[Facts, Recipe, Preset], tuple[int, Preset]] | None = None
 

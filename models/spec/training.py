@@ -62,7 +62,7 @@ class TrainRequest(Spec):
     init: str | None = Field(None, description="A model whose generator training starts from.")
     scale: ScaleOrAuto = "auto"
     size: Size = Field(
-        DEFAULT_SIZE, description="Methods that do more than translate choose it from the data."
+        DEFAULT_SIZE, description="Some methods have another default, or choose it from the data."
     )
     options: dict[str, Any] = Field({}, description="Overrides of the preset; see GET /methods.")
     credits: list[str] = Field([], description="Sources and terms, for the model's card.")
@@ -84,6 +84,9 @@ class TrainRequest(Spec):
             )
         if self.variant == "digits" and self.recipe == "fast":
             raise ValueError("The variant 'digits' is a published set-up. Choose recipe paper")
+        size = entry.sizes.get(self.variant or self.recipe)
+        if size and "size" not in self.model_fields_set:
+            self.size = size
         try:
             if entry.settle:  # The rest depends on the data.
                 entry.options.model_validate(self.options)

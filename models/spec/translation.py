@@ -175,6 +175,7 @@ def _entry(
         outputs,
         conflicts,
         {name.replace("_", "-"): variant for name, variant in variants.items()},
+        {"digits": 32} | ({"paper": 64} if paper is _discogan else {}),
     )
 
 

@@ -192,7 +192,9 @@ class Run:
         return losses or {}
 
     def _enter(self, stage: str) -> None:
-        self._ensure_finite()
+        if not self.method.is_finite():
+            self._ensure_finite()  # which goes back into the stage before
+            return
         self.method.enter(stage)
         self._state.recovery.level = 0  # The new stage has other losses.
         self._state.recovery.mark(self.method, self.step)

@@ -88,7 +88,9 @@ def test_a_job_names_the_labels_and_pictures_that_it_leaves_out(tmp_path):
     for method, code in (("cyclegan", "labels"), ("cycada", "unlabelled")):
         archive, request = prepared(tmp_path / method, files, method=method)
         found = unused(archive, request, training_inputs(archive, request)[0])
-        assert [code for code, _ in found] == [code]
+        (first, message), (last, of_target) = found
+        assert (first, last) == (code, "labels") and "trainB" in of_target
+        assert "trainA" in message or "1 of the pictures" in message
 
 
 def test_a_mask_follows_its_picture_through_every_crop_and_turn(tmp_path):

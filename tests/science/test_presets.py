@@ -12,6 +12,8 @@ from models.methods.stages import Stages
 from models.networks import build_network
 from models.networks.discriminators import build_discriminator
 from models.spec.architecture import DcganSpec, DigitSpec, DigitTaskSpec
+from models.spec.command import training_command
+from models.spec.methods import METHODS
 from models.spec.preset import Facts
 from models.spec.training import TrainRequest
 from models.training.plan import architecture
@@ -153,6 +155,18 @@ def test_cycada_fits_itself_to_the_data(facts, size, network):
     settled = request("cycada", recipe="fast").settled(facts)
     assert (settled.size, settled.resolved_options().task_network) == (size, network)
     assert list(settled.outputs()) == ["m", "m-reverse", "m-task"]
+
+
+def test_a_published_size_is_only_a_default():
+    assert (request("discogan").size, request("gcgan", "digits").size) == (64, 32)
+    larger = TrainRequest(dataset="d", name="m", method="discogan", recipe="paper", size=256)
+    assert training_command(larger, []).endswith("--size 256")
+
+
+def test_the_fast_recipe_takes_every_variant_but_the_digit_set_up():
+    for method, entry in METHODS.items():
+        for variant in entry.variants.keys() - {"digits"}:
+            assert not request(method, variant, "fast").settled(DIGITS).notices()
 
 
 def test_stages_share_what_preparation_left_and_none_is_passed_over():

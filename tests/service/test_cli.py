@@ -20,7 +20,7 @@ from tests.samples import (
 from tests.servers import ZORSE, environment
 
 TINY = ["--method", "gcgan", "--recipe", "paper", "--size", "32", "--option", "transform=vf"]
-TINY += [f"--option={key}={value}" for key, value in TINY_OPTIONS.items()]
+TINY += [f"--option={key}={json.dumps(value)}" for key, value in TINY_OPTIONS.items()]
 
 
 @pytest.fixture

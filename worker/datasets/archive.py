@@ -86,8 +86,9 @@ class Archive:
         unknown = len(classes.names)
         if classes.indices:
             table = np.full(256, IGNORED, np.int16)
-            table[list(self._mask_classes)] = unknown
-            table[classes.indices] = range(unknown)
+            numbers = {value: number for number, value in enumerate(classes.indices)}
+            for value in self._mask_classes:
+                table[value] = numbers.get(value, unknown)
             pairs = self.pairs(folder, folder + MASKS)
             truths = [partial(_looked_up, table, mask) for _, mask in pairs]
             return [picture for picture, _ in pairs], Labels(classes, truths)

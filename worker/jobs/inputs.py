@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from models.errors import Invalid
 from models.imaging.labels import Labels
 from models.spec.base import other
 from models.spec.training import TrainRequest
@@ -18,6 +19,8 @@ def training_inputs(archive: Archive, request: TrainRequest) -> tuple[Sources, L
     if request.uses_pairs():
         partners = dict(archive.pairs(f"train{source}", f"train{target}"))
         kept = [number for number, picture in enumerate(own) if picture in partners]
+        if not kept:
+            raise Invalid("No picture has both a label and a partner. Leave the paired term out.")
         own, others = [own[n] for n in kept], [partners[own[n]] for n in kept]
         labels = labels and Labels(labels.classes, [labels.truths[n] for n in kept])
     else:
@@ -34,8 +37,11 @@ def unused(archive: Archive, request: TrainRequest, sources: Sources) -> Iterato
         lacking = "No same-named partner" if paired else "No label"
         code = "unpaired" if paired else "unlabelled"
         yield code, f"{lacking}, so not trained on: {count:,} of the pictures."
-    folder, used = f"train{request.source}", request.labels()
-    for kind, place in (("classes", f"subfolders of {folder}"), ("masks", folder + MASKS)):
-        if kind != used and len(archive.classes(folder, kind == "masks").names) > 1:
-            how = "Choose method cycada" if used == "none" else f"Set options.labels to {kind}"
-            yield "labels", f"The labels in {place} are not used. {how} to train on them."
+    for domain in sources:
+        folder, used = f"train{domain}", request.labels()
+        why = "Method cycada trains on them" if used == "none" else "options.labels chooses them"
+        if domain != request.source:
+            used, why = "none", "No job trains on the labels of its target domain"
+        for kind, place in (("classes", f"the subfolders of {folder}"), ("masks", folder + MASKS)):
+            if kind != used and len(archive.classes(folder, kind == "masks").names) > 1:
+                yield "labels", f"The labels in {place} are not used. {why}."
