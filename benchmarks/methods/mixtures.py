@@ -32,15 +32,16 @@ PLOT, PANEL_PX = Path(__file__).parents[2] / "docs" / "mixtures.png", 300
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00")
 
 
-class Points(nn.Sequential):
+class Points(nn.Module):
     def __init__(self, layers: int, outputs: int) -> None:
         super().__init__()
+        self.layers = nn.Sequential(nn.Flatten())
         for inputs, width in pairwise((2, *[WIDTH] * (layers - 1))):
-            self.extend([nn.Linear(inputs, width), nn.ReLU()])
-        self.append(nn.Linear(WIDTH, outputs))
+            self.layers.extend([nn.Linear(inputs, width), nn.ReLU()])
+        self.layers.append(nn.Linear(WIDTH, outputs))
 
-    def forward(self, input: Tensor) -> Tensor:
-        outputs: Tensor = super().forward(input.flatten(1))
+    def forward(self, x: Tensor) -> Tensor:
+        outputs: Tensor = self.layers(x)
         return outputs[..., None, None]
 
 

@@ -176,6 +176,8 @@ class Cycada(Method):
     @torch.no_grad()
     def _translated(self, pictures: Tensor) -> Tensor:
         generator = self.pixels.averages[self.source]
+        if self.options.noise or self.options.dropout:  # Their variety helps the task network.
+            return padded_run(generator, pictures)
         with evaluating(generator):
             return padded_run(generator, pictures)
 

@@ -6,12 +6,14 @@ from torch import Tensor, nn
 from models.networks.base import Generator, outputs_of
 from models.spec.architecture import DigitSpec
 
+HALVING_LAYERS = 6  # two convolutions, each with its norm and activation
+
 
 class DigitGenerator(Generator):
     def __init__(self, spec: DigitSpec) -> None:
         super().__init__(spec, multiple=4)
         narrow, wide = spec.width, 2 * spec.width
-        self.body = nn.Sequential()
+        self.body, self.noise = nn.Sequential(), spec.noise
         for conv in (
             nn.Conv2d(spec.in_channels, narrow, 4, 2, 1),
             nn.Conv2d(narrow, wide, 4, 2, 1),
@@ -23,7 +25,11 @@ class DigitGenerator(Generator):
         self.head = nn.ConvTranspose2d(narrow, spec.out_channels, 4, 2, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.tanh(self.head(self.body(x)))
+        if not (self.noise and self.training):
+            return torch.tanh(self.head(self.body(x)))
+        hidden = self.body[:HALVING_LAYERS](x)
+        hidden = hidden + self.noise * torch.randn_like(hidden[..., :1, :1])
+        return torch.tanh(self.head(self.body[HALVING_LAYERS:](hidden)))
 
     def taps(self, x: Tensor) -> list[Tensor]:
         return [x, *outputs_of(nn.Conv2d, self.body, x)]

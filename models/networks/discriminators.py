@@ -3,7 +3,6 @@
 import math
 from collections.abc import Sequence
 from itertools import pairwise
-from typing import Literal
 
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
@@ -26,9 +25,7 @@ class Critic(nn.Sequential):
         return head.in_channels
 
 
-def _unit(
-    conv: nn.Conv2d, norm: Norm | Literal["spectral"], first: bool, slope: float = 0.2
-) -> list[nn.Module]:
+def _unit(conv: nn.Conv2d, norm: Norm, first: bool, slope: float = 0.2) -> list[nn.Module]:
     layers: list[nn.Module] = [spectral_norm(conv) if norm == "spectral" else conv]
     if norm == "batch" and not first:
         conv.bias = None
@@ -52,7 +49,7 @@ def patch_discriminator(
 
 
 def halving_discriminator(
-    widths: Sequence[int], side: int, norm: Norm | Literal["spectral"], slope: float = 0.2
+    widths: Sequence[int], side: int, norm: Norm, slope: float = 0.2
 ) -> Critic:
     """That of DCGAN, DiscoGAN and the digit networks. `widths` starts with the input's channels."""
     network = Critic()

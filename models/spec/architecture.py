@@ -53,6 +53,7 @@ class DigitSpec(_Generator):
 
     family: Literal["digit"] = "digit"
     width: Width
+    noise: float = Field(0, ge=0, le=10, description="Shifts each picture's features in training.")
 
 
 class DiscoSpec(_Generator):

@@ -58,6 +58,8 @@ def _network_conflicts(options: TranslationOptions) -> Iterator[Change]:
             yield Change(f"options.{name} needs the fast recipe's generator", {name: 0})
     if options.dropout and options.generator in ("painter", "disco", "digit"):
         yield Change(f"The {options.generator} generator has no dropout", {"dropout": False})
+    if options.noise and options.generator != "digit":
+        yield Change("options.noise needs the digit generator", {"noise": 0})
     if options.gan_loss == "wgan-gp" and options.discriminator_norm == "batch":
         problem = "The penalty of wgan-gp is per picture, which a batch norm would undo"
         yield Change(problem, {"discriminator_norm": "affine"})

@@ -55,6 +55,17 @@ class CycadaOptions(Labelled, TranslationOptions):
     feature_confidence: Beta = Field(0.9, description="How sure the network has to be.")
 
 
+# One digit has many looks in colour. Noise chooses among them, so no cycle can restore a look, and
+# a strong semantic term would keep the source's. A freer critic ends by collapsing the generator.
+_COLOUR_DIGITS: Preset = {
+    "noise": 0.5,
+    "cycles": "forward",
+    "cycle": 5,
+    "semantic": 0.1,
+    "discriminator_norm": "spectral",
+}
+
+
 def _is_digits(task: Task) -> bool:
     return task.given.get("task_network") in ("lenet", "dtn")
 
@@ -76,31 +87,34 @@ def _fast(task: Task) -> Preset:
         "feature_pseudo_labels": 1,
     }
     if _is_digits(task):
-        return stages | {
-            "cycle": 1,
-            # Colour digits hide the source's look, so a strong pull towards it would keep it.
-            "semantic": 1 if task.given["task_network"] == "lenet" else 0.1,
-            "generator": "digit",
-            "width": 24,
-            "discriminator": "digit",
-            "discriminator_width": 32,
-            "discriminator_norm": "none",
-            "replay": 0,
-            "init_weights": "default",
-            "batch_size": 32,
-            "crop": max(32, task.size // 4 * 4),
-            "stretch": True,
-            "flip": False,
-            "learning_rate": 1e-3,
-            "betas": (0.5, 0.99),
-            "discriminator_learning_rate": 1e-3,
-            "discriminator_betas": (0.5, 0.99),
-            "warmup_steps": 20,
-            "precision": "auto",
-            "task_batch_size": 64,
-            "task_crop": task.size,
-            "task_warp": 0.15,
-        }
+        return (
+            stages
+            | {
+                "cycle": 1,
+                "semantic": 1,
+                "generator": "digit",
+                "width": 24,
+                "discriminator": "digit",
+                "discriminator_width": 32,
+                "discriminator_norm": "none",
+                "replay": 0,
+                "init_weights": "default",
+                "batch_size": 32,
+                "crop": max(32, task.size // 4 * 4),
+                "stretch": True,
+                "flip": False,
+                "learning_rate": 1e-3,
+                "betas": (0.5, 0.99),
+                "discriminator_learning_rate": 1e-3,
+                "discriminator_betas": (0.5, 0.99),
+                "warmup_steps": 20,
+                "precision": "auto",
+                "task_batch_size": 64,
+                "task_crop": task.size,
+                "task_warp": 0.15,
+            }
+            | (_COLOUR_DIGITS if task.given["task_network"] == "dtn" else {})
+        )
     stages |= {"cycle": 2, "semantic": 0.2, "task_jitter": 0.25}
     if _has_masks(task):
         stages |= {

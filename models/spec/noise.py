@@ -153,6 +153,7 @@ def _pair(
     )
 
 
+_FAST_RATES: Preset = {"learning_rate": 5e-4, "discriminator_learning_rate": 5e-4}
 # A short code and a strong reconstruction term make minutes enough for an encoder.
 _FAST_CODER: Preset = {
     "latent": 32,
@@ -168,7 +169,10 @@ METHODS = {
     "deshufflegan": MethodEntry(
         "Draws new pictures of the target domain; its discriminator also solves jigsaws "
         "(Baykal and Unal, 2020).",
-        {"fast": _faster(_deshuffle, width=24, batch_size=16, flip=True), "paper": _deshuffle},
+        {
+            "fast": _faster(_deshuffle, width=24, batch_size=16, flip=True, **_FAST_RATES),
+            "paper": _deshuffle,
+        },
         DeshuffleOptions,
         "models.methods.deshufflegan:DeshuffleGan",
         _samples,
@@ -195,8 +199,7 @@ METHODS = {
         "cogan:Cogan",
         width=16,
         batch_size=32,
-        learning_rate=5e-4,
-        discriminator_learning_rate=5e-4,
+        **_FAST_RATES,
     ),
     "bigan": _pair(
         "bigan",

@@ -17,7 +17,7 @@ Transform = Literal["rot", "vf"]
 GanLoss = Literal[
     "vanilla", "lsgan", "hinge", "wgan", "wgan-gp", "rasgan", "ralsgan", "rahinge", "soft-hinge"
 ]
-Norm = Literal["instance", "affine", "batch", "none"]
+Norm = Literal["instance", "affine", "batch", "spectral", "none"]
 Kind = Literal["object", "look", "redrawn"]
 HubName = Annotated[str, Field(pattern=r"^\w[\w.-]*/\w[\w.-]*$", max_length=200)]
 
@@ -137,6 +137,9 @@ class TranslationOptions(GanOptions):
     width: int = Field(64, ge=4, le=256, description="Of any generator but the painter.")
     blocks: int = Field(9, ge=1, le=32, description="Of a ResNet generator.")
     dropout: bool = Field(False, description="In a ResNet or U-Net generator, while it trains.")
+    noise: float = Field(
+        0, ge=0, le=10, description="In the forward digit generator, while it trains: for variety."
+    )
     backbones: list[HubName] = Field(
         ["timm/resnet18.a1_in1k"],
         min_length=1,

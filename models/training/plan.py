@@ -69,7 +69,9 @@ def survey(
     sources = [request.source]
     if options.two_way or (options.back_translation and request.source != drawing):
         sources.append(other(request.source))
-    generators: dict[Domain, GeneratorSpec] = {s: architecture(options, s) for s in sources}
+    generators: dict[Domain, GeneratorSpec] = {
+        s: architecture(options, s, s == request.source) for s in sources
+    }
     if init:
         generators[request.source] = init
     plan = Plan.model_validate({"options": options, "generators": generators})
@@ -109,7 +111,7 @@ def _flatness(pixels: Pixels) -> float:
     return float((steps <= 1).mean())
 
 
-def architecture(options: TranslationOptions, source: Domain) -> Translating:
+def architecture(options: TranslationOptions, source: Domain, forward: bool = True) -> Translating:
     kind, width = options.generator, options.width
     shared: dict[str, Any] = {
         "in_channels": options.channels_of(source),
@@ -120,8 +122,10 @@ def architecture(options: TranslationOptions, source: Domain) -> Translating:
         return (
             PainterSpec(blocks=(1, 2, 2, 1), grain=0, palette=COLOURS) if draws else PainterSpec()
         )
-    if kind in ("digit", "disco"):
-        return (DigitSpec if kind == "digit" else DiscoSpec)(width=width, **shared)
+    if kind == "digit":
+        return DigitSpec(width=width, noise=options.noise * forward, **shared)
+    if kind == "disco":
+        return DiscoSpec(width=width, **shared)
     if kind in ("unet", "dual"):
         if kind == "dual":
             shared |= {"kernels": (5, 3), "eps": 1e-6}

@@ -4,8 +4,13 @@ import pytest
 
 from tests.servers import Deployment
 
+# A group runs in one process, which starts its deployment once.
+QUEUES = [
+    pytest.param(name, marks=pytest.mark.xdist_group(name)) for name in ("embedded", "celery")
+]
 
-@pytest.fixture(scope="package", params=["embedded", "celery"])
+
+@pytest.fixture(scope="package", params=QUEUES)
 def zorse(request, tmp_path_factory):
     limits = {"max_pixels": 5_000_000, "max_image_bytes": 2_000_000}
     folder = tmp_path_factory.mktemp(request.param)

@@ -27,6 +27,7 @@ def test_a_job_outlives_its_worker(zorse, kill):
     zorse.client.post(f"/jobs/{job_id}/cancel")
 
 
+@pytest.mark.xdist_group("celery")
 @pytest.mark.parametrize("zorse", ["celery"], indirect=True)
 def test_work_goes_through_redis_and_survives_its_restart(zorse):
     picture = saved(scene())
@@ -39,6 +40,7 @@ def test_work_goes_through_redis_and_survives_its_restart(zorse):
     assert zorse.translate(picture, model="patient").status_code == 200
 
 
+@pytest.mark.xdist_group("celery")
 @pytest.mark.parametrize("zorse", ["celery"], indirect=True)
 def test_without_a_worker_the_api_says_so(zorse):
     zorse.stop("worker")
@@ -49,6 +51,7 @@ def test_without_a_worker_the_api_says_so(zorse):
     until(zorse.is_ready)
 
 
+@pytest.mark.xdist_group("celery")
 @pytest.mark.parametrize("zorse", ["celery"], indirect=True)
 def test_a_caller_learns_soon_that_its_worker_was_replaced(zorse):
     with ThreadPoolExecutor() as pool, Redis(port=zorse.redis_port) as redis:
