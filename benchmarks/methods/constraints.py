@@ -45,12 +45,18 @@ DIGITS = {"generator": "digit", "width": 24, "discriminator": "digit", "batch_si
 DIGITS |= {"zoom": 1, "flip": False}
 STREETS = {"generator": "resnet", "width": 16, "blocks": 3, "discriminator_layers": 2}
 STREETS |= {"batch_size": 4, "zoom": 1.125, "flip": True}
+# Times the published rates, for runs this short. Flat labels are easy to judge, and a faster
+# critic drives the generator to one saturated colour.
+RATES = {
+    "mnist-mnistm": {"learning_rate": 5, "discriminator_learning_rate": 5},
+    "camvid-labels": {"learning_rate": 2, "discriminator_learning_rate": 1},
+}
 
 
 def _train(constraint: str, name: str, dataset: str, flags: str, seed: int, **options: Any) -> int:
     """Returns its steps."""
-    rate = 5 * (5e-5 if constraint == "dualgan" else 2e-4)  # the published one, for a short run
-    options |= SHARED | {"learning_rate": rate, "discriminator_learning_rate": rate}
+    published = 5e-5 if constraint == "dualgan" else 2e-4
+    options |= SHARED | {key: factor * published for key, factor in RATES[dataset].items()}
     flags = f"{CONSTRAINTS[constraint][0]} --recipe=paper --scale=resize {flags}"
     return int(trained(name, dataset, flags, seed, **options)["steps"])
 

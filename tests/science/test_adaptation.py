@@ -44,7 +44,8 @@ def adapted(folder, files, steps, **options):
 
 
 def test_cycada_carries_labels_to_a_domain_where_the_source_alone_fails(tmp_path):
-    _, scores = adapted(tmp_path, labelled_files(24), 150)
+    quick = {"noise": 0, "cycle": 1, "cycles": "both", "discriminator_norm": "none"}
+    _, scores = adapted(tmp_path, labelled_files(24), 200, **quick)
     assert scores["source_only"]["accuracy"] < 0.7
     assert min(scores["pixel_only"]["accuracy"], scores["pixel_feature"]["accuracy"]) > 0.9
 
