@@ -44,7 +44,7 @@ def zebras(objective: str, puzzle: bool, name: str, seed: int) -> Scores:
         sets = _features(sorted(Path(folder).iterdir())), _real()
     return {
         "fid": round(frechet_distance(*sets), 1),
-        "±": round(margin(frechet_distance, *sets), 1),
+        "margin": round(margin(frechet_distance, *sets), 1),
     }
 
 

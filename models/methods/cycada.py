@@ -1,5 +1,6 @@
 """CyCADA (Hoffman et al., 2018): stages around the translation objective."""
 
+import math
 from copy import deepcopy
 from dataclasses import replace
 from typing import Any
@@ -27,7 +28,7 @@ from models.training.schedule import rate_factor
 
 BACKBONE_RATE_SHARE = 0.05  # of Adam's rate, which would soon wipe out what a backbone knows
 TASK_WARMUP_STEPS = 20
-BALANCE_PICTURES = 200
+BALANCE_PICTURES, CALIBRATION_PICTURES = 200, 24
 
 
 class Cycada(Method):
@@ -112,7 +113,7 @@ class Cycada(Method):
 
     def _calibrate(self, network: TaskNetwork) -> None:
         if isinstance(network, OnBackbone):
-            steps = range(-(-24 // self.options.task_batch_size))
+            steps = range(math.ceil(CALIBRATION_PICTURES / self.options.task_batch_size))
             pictures = torch.cat([self._task_data.draw(self.source, n).pictures for n in steps])
             network.encoder.calibrate(pictures.expand(-1, 3, -1, -1))
 
@@ -122,7 +123,8 @@ class Cycada(Method):
             if self.options.task_restart:
                 start = self._fresh_network().to(self.data.device)
                 self._calibrate(start)
-            for network in (self.adapted, *[self.baseline] * bool(self.options.source_only)):
+            learners = [self.adapted, self.baseline] if self.options.source_only else [self.adapted]
+            for network in learners:
                 network.load_state_dict(start.state_dict())
                 self._own[network].state.clear()
         elif stage == "feature":
@@ -148,19 +150,15 @@ class Cycada(Method):
         losses: dict[str, Tensor] = {}
         totals: dict[torch.nn.Module, Tensor] = {}
         with autocast(self.dtype):
-            if stage != "source":
-                translated = self._translated(pictures)
-                if stage == "task":
-                    totals[self.adapted] = losses["task"] = self._loss(
-                        self.adapted, translated, labels
-                    )
-                else:
-                    target = self._task_data.draw(self.target, draw).pictures
-                    losses, totals = self._feature_losses(translated, labels, target)
+            if stage == "task":
+                losses["task"] = self._loss(self.adapted, self._translated(pictures), labels)
+                totals[self.adapted] = losses["task"]
+            elif stage == "feature":
+                target = self._task_data.draw(self.target, draw).pictures
+                losses, totals = self._feature_losses(self._translated(pictures), labels, target)
             if stage == "source" or (self.options.source_only and "task" in losses):
-                totals[self.baseline] = losses["source"] = self._loss(
-                    self.baseline, pictures, labels
-                )
+                losses["source"] = self._loss(self.baseline, pictures, labels)
+                totals[self.baseline] = losses["source"]
         if not descend({self._own[network]: total for network, total in totals.items()}):
             return None
         if stage == "feature" and self.options.feature_pseudo_labels:
