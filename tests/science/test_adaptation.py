@@ -56,7 +56,7 @@ def test_the_targets_labels_change_the_scores_and_never_a_weight(tmp_path):
         name.replace("B/left/", "B/x/").replace("B/right/", "B/left/"): content
         for name, content in files.items()
     }
-    none = {n.replace("/left/", "/a").replace("/right/", "/u") if "B/" in n else n: c
+    none = {n.replace("/left/", "/images/l").replace("/right/", "/images/r") if "B/" in n else n: c
             for n, c in files.items()}  # fmt: skip
     (first, scores), (second, wrong), (third, unscored) = (
         adapted(tmp_path / str(number), own, 8) for number, own in enumerate((files, swapped, none))

@@ -98,6 +98,8 @@ class Archive:
             for n in self._numbers(folder)
             if "label" in self._entries[n]
         }
+        if known.keys().isdisjoint(found.values()):  # Its subfolders are not classes.
+            found = {}
         truths = [partial(np.array, known.get(name, unknown), np.int16) for name in found.values()]
         return [self._readers[number] for number in found], Labels(classes, truths)
 

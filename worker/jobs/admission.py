@@ -14,15 +14,14 @@ _LABEL_FOLDERS: dict[LabelKind, str] = {"classes": "", "masks": "_masks"}
 def settled_training(request: TrainRequest, dataset: Dataset) -> TrainRequest:
     if request.uses_pairs():
         _check_pairs(dataset, "train")
-    report, source = dataset.report, request.source
-
-    def labels(folder: str, least: int) -> tuple[LabelKind, ...]:
-        found = {kind: report.classes.get(folder + end, {}) for kind, end in _LABEL_FOLDERS.items()}
-        return tuple(kind for kind, classes in found.items() if len(classes) >= least)
-
+    report, source, target = dataset.report, request.source, other(request.source)
+    kinds, scored = [], False
+    for kind, ending in _LABEL_FOLDERS.items():
+        if len(classes := report.classes.get(f"train{source}{ending}", {})) > 1:
+            kinds.append(kind)
+            scored |= bool(classes.keys() & report.classes.get(f"test{target}{ending}", {}))
     side = max(report.short_side["trainA"], report.short_side["trainB"])
-    scored = bool(labels(f"test{other(source)}", 1))
-    return request.settled(Facts(side, report.grey, labels(f"train{source}", 2), scored))
+    return request.settled(Facts(side, report.grey, tuple(kinds), scored))
 
 
 def settled_prediction(request: PredictRequest, dataset: Dataset, model: Model) -> PredictRequest:

@@ -8,6 +8,7 @@ from models.inference.translator import Translator
 from models.methods.base import Method
 from models.networks.base import Generator
 from models.spec.base import other
+from models.spec.cycada import CycadaOptions
 from models.spec.labels import Labelled
 from models.spec.training import TrainRequest
 from models.training.snapshots import SavedModel, frozen
@@ -23,9 +24,10 @@ def task_scores(
     card = models[f"{request.name}-task"].card
     predictors = {name: Predictor(frozen(n), card.scale, card.size) for name, n in networks.items()}
     classes, scores = next(iter(predictors.values())).classes, dict[str, Any]()
-    output, options = request.outputs()[request.name], request.resolved_options()
-    network = method.served(output)
-    if "source_only" in predictors and output.use == "translate" and isinstance(network, Generator):
+    options = method.options
+    if isinstance(options, CycadaOptions):
+        network = method.served(request.outputs()[request.name])
+        assert isinstance(network, Generator)
         translator = Translator(frozen(network), models[request.name].card)
         folders = (archive.labelled(split + request.source, classes) for split in ("test", "train"))
         labelled = next(found for found in folders if found[0])
