@@ -28,10 +28,10 @@ def choose_scale(
         return request.scale
     if options.changes and options.changes != "auto":
         return _SCALES[options.changes]
-    return "fit" if _keeps_detail(*examples()) else "resize"
+    return "fit" if keeps_detail(*examples()) else "resize"
 
 
-def _keeps_detail(before: Sequence[Pixels], after: Sequence[Pixels]) -> bool:
+def keeps_detail(before: Sequence[Pixels], after: Sequence[Pixels]) -> bool:
     """`fit` keeps a large picture's fine detail, which is right only if the generator does too."""
     old, new = (np.concatenate([_fine_detail(p).ravel() for p in row]) for row in (before, after))
     # A correlation, so that dimming the light does not count as losing detail.

@@ -49,8 +49,12 @@ CASES += [
     ("cycada", "paper", None, {"task_network": "lenet", "geometry": 1}),
     ("cycada", "fast", None, {"labels": "classes", "task_network": "backbone"}),
     ("cogan", "fast", None, {"labels": "none", "channels": [1, 1]}),
-    ("cycle-tbigan", "fast", None, {"networks": "dense", "channels": [1, 1]}),
-]
+    # Codes this small differ so little that the mapper's usual rate would not move a float32.
+    (
+        "cycle-tbigan", "fast", None,
+        {"networks": "dense", "channels": [1, 1], "width": 64, "mapper_learning_rate": 1},
+    ),
+]  # fmt: skip
 
 
 def job(method, recipe, variant, options):

@@ -11,7 +11,7 @@ NETWORKS = {
     "resnet": lambda: build_generator(ResNetSpec(stem=4, down=(8, 16), blocks=[16], up=(8, 4))),
     "unet": lambda: build_generator(UNetSpec(widths=[4, 8, 8], affine=True)),
     "painter": lambda: build_generator(PainterSpec()),
-    "patchgan": lambda: patch_discriminator(8, 2),
+    "patchgan": lambda: patch_discriminator(3, 8, 2),
 }
 
 

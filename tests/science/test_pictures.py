@@ -10,7 +10,7 @@ from models.imaging.codec import Picture, decode, encode
 from models.inference.scaling import translate_pixels
 from models.networks.base import Generator
 from models.spec.architecture import PainterSpec
-from models.training.snapshots import choose_scale
+from models.training.scale import keeps_detail
 from tests.samples import levels_apart, opened, public_data, saved, scene
 
 LIMIT = 10**7
@@ -122,6 +122,6 @@ def test_scales_agree_at_the_working_size(scale):
 
 def test_auto_scale_follows_what_the_generator_does_to_detail():
     pixels = noise(96, 96)
-    assert choose_scale([pixels], [pixels + 20]) == "fit"
-    assert choose_scale([pixels], [pixels // 4]) == "fit"
-    assert choose_scale([pixels], [brightened(pixels, "resize")]) == "resize"
+    assert keeps_detail([pixels], [pixels + 20])
+    assert keeps_detail([pixels], [pixels // 4])
+    assert not keeps_detail([pixels], [brightened(pixels, "resize")])
