@@ -2,11 +2,13 @@
 
 import io
 import os
+import tarfile
 import zipfile
 from pathlib import Path
 
 import numpy as np
 import pytest
+import tifffile
 from PIL import Image, ImageDraw
 
 # A paper-recipe job small enough to take a few milliseconds a step.
@@ -57,6 +59,42 @@ def zipped(files, compression=zipfile.ZIP_DEFLATED):
         for name, content in files.items():
             archive.writestr(name, content)
     return buffer.getvalue()
+
+
+def tarred(files, compression=""):
+    buffer = io.BytesIO()
+    with tarfile.open(fileobj=buffer, mode=f"w:{compression}") as archive:
+        for name, content in files.items():
+            info = tarfile.TarInfo(name)
+            info.size = len(content)
+            archive.addfile(info, io.BytesIO(content))
+    return buffer.getvalue()
+
+
+def unzipped(content):
+    with zipfile.ZipFile(io.BytesIO(content)) as archive:
+        return {name: archive.read(name) for name in archive.namelist()}
+
+
+def as_tiff(values, **options):
+    """Height x width x bands. Any but three are plain bands."""
+    if values.ndim == 3 and values.shape[2] > 1:
+        plain = {"photometric": "rgb" if values.shape[2] == 3 else "minisblack"}
+        options = plain | {"planarconfig": "contig"} | options
+    buffer = io.BytesIO()
+    planar = options.get("planarconfig") == "separate"
+    tifffile.imwrite(buffer, values.transpose(2, 0, 1) if planar else values.squeeze(), **options)
+    return buffer.getvalue()
+
+
+def from_tiff(content):
+    return tifffile.imread(io.BytesIO(content))
+
+
+def sensed(bands, seed=0, top=4095, size=(48, 40)):
+    """A scene as a sensor with that many bands would store it, each band with its own range."""
+    rgb = np.asarray(scene(*size, seed)) / 255
+    return np.dstack([rgb[..., n % 3] * top / (1 + n) + 20 * n for n in range(bands)]).astype("u2")
 
 
 def written(files, folder):

@@ -107,6 +107,10 @@ class Deployment:
     def translate(self, image, **fields):
         return self.client.post("/translate", files={"image": image}, data=fields)
 
+    def translate_later(self, content, name="upload", **fields):
+        files, headers = {"image": (name, content)}, {"Prefer": "respond-async"}
+        return self.client.post("/translate", files=files, data=fields, headers=headers)
+
     def add_dataset(self, name, files=None, **fields):
         archive = zipped(dataset_files() if files is None else files)
         return self.client.post("/datasets", files={"file": archive}, data={"name": name, **fields})

@@ -2,9 +2,10 @@
 
 import contextlib
 import os
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 from fsspec.implementations.dirfs import DirFileSystem
 from fsspec.implementations.local import LocalFileSystem
@@ -48,6 +49,10 @@ class Files:
     def write(self, key: str, content: bytes) -> None:
         with self.create(key) as file:
             file.write(content)
+
+    def copy(self, key: str, source: IO[bytes]) -> None:
+        with self.create(key) as file:
+            shutil.copyfileobj(source, file)
 
     def local_path(self, key: str) -> Path:
         """A path at which this machine can read the file."""

@@ -1,30 +1,34 @@
 """What Zorse does, written once for the API and the command line."""
 
 import contextlib
-import shutil
+import re
 import threading
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
 from models.errors import Invalid, TooLarge, Unavailable
-from models.imaging.codec import open_header
+from models.imaging.decoding import PictureFile
+from models.imaging.kinds import is_archive, video_suffix
 from models.spec.base import Use
 from models.spec.card import Card, new_id
 from models.spec.requests import (
     DatasetRequest,
     EvaluateRequest,
+    ExportFormat,
     GenerateRequest,
     ImportRequest,
     JobRequest,
-    PredictRequest,
     TranslateRequest,
+    TranslateUploadRequest,
 )
-from models.spec.training import Budget
-from worker.jobs.admission import settled_evaluation, settled_prediction, settled_training
+from models.spec.training import Budget, TrainRequest
+from worker.jobs.admission import settled_evaluation, settled_split, settled_training
 from worker.jobs.supervisor import requeue_abandoned
-from worker.operations.messages import Message, Operation
+from worker.operations.messages import Message, Operation, Progress
+from worker.operations.waiting import check_quick
 from worker.queues import Queue
+from worker.records.jobs import output_key, upload_key
 from worker.records.models import model_key
 from worker.records.types import LANES, Dataset, Job, Model, Report
 from worker.store import Store
@@ -44,10 +48,42 @@ class Service:
         self._waiting = threading.Semaphore(self.settings.max_waiting)
 
     def translate(self, image: bytes, model: Model, request: TranslateRequest) -> Answer:
+        check_quick(image, model.used_to("translate"), request, self.settings)
         return self._serve("translate", model, dict(request), image)
+
+    def translate_later(
+        self, upload: IO[bytes], name: str, model: Model, request: TranslateRequest
+    ) -> Job:
+        inputs = {"model": model.used_to("translate").key, "upload": upload_key(job_id := new_id())}
+        if not (is_archive(upload) or video_suffix(upload)):
+            PictureFile(upload, self.settings.limits)
+            upload.seek(0)
+        # Only ever offered as the name of the download.
+        name = re.sub(r"[^\w. -]", "_", re.split(r"[/\\]", name)[-1])[-100:] or "upload"
+        job = TranslateUploadRequest(model=model.name, file=name, **dict(request))
+        with self.store.files.undone_on_error(inputs["upload"]):
+            self.store.files.copy(inputs["upload"], upload)
+            submitted = self.store.jobs.submit(job, inputs, job_id)
+        return self._woken(submitted)
+
+    def translate_path(
+        self,
+        source: Path,
+        target: Path,
+        suffix: str,
+        model: Model,
+        request: TranslateRequest,
+        progress: Progress,
+    ) -> list[dict[str, str]]:
+        """On this machine, however long it takes. Returns the files of an archive that failed."""
+        fields = {"use": "translate", "model": model.key, "request": dict(request)}
+        fields |= {"path": str(source.absolute()), "target": str(target.absolute())}
+        reply = self.queue.call("serve", Message(fields | {"suffix": suffix.lower()}), progress)
+        return list(reply.fields["failed"])
 
     def predict(self, image: bytes, model: Model) -> Answer:
         """JSON for a class, or a PNG for a mask."""
+        check_quick(image, model.used_to("predict"), None, self.settings)
         return self._serve("predict", model, {}, image)
 
     def generate(self, request: GenerateRequest) -> Answer:
@@ -59,18 +95,8 @@ class Service:
             raise Invalid(f"Model '{model.name}' draws only {model.target}. Leave `domain` out.")
         return self._serve("generate", model, dict(request))
 
-    def _serve(
-        self, use: Use, model: Model, request: dict[str, Any], image: bytes | None = None
-    ) -> Answer:
-        fields = {"use": use, "model": model.used_to(use).key, "request": request}
-        if image is not None:
-            if len(image) > self.settings.max_image_bytes:
-                raise TooLarge(
-                    f"The file is too large: over {self.settings.max_image_bytes:,} bytes. "
-                    "Shrink it or raise ZORSE_MAX_IMAGE_BYTES."
-                )
-            open_header(image, self.settings.max_pixels)
-        reply = self._call("serve", fields, image or b"")
+    def _serve(self, use: Use, model: Model, request: dict[str, Any], image: bytes = b"") -> Answer:
+        reply = self._call("serve", {"use": use, "model": model.key, "request": request}, image)
         return Answer(reply.body, reply.fields["media_type"])
 
     def add_dataset(self, name: str, source: Source, request: DatasetRequest) -> Dataset:
@@ -86,6 +112,18 @@ class Service:
         with self.store.files.undone_on_error(key):
             return self.store.models.add(name, key, self._import(source, request, key))
 
+    def export(self, model: Model, format: ExportFormat) -> bytes:
+        files = self.store.files
+        if format == "safetensors":
+            return files.local_path(model.key).read_bytes()
+        if "generate" in model.uses:
+            raise Invalid(
+                f"Model '{model.name}' draws from noise, and has no ONNX form. Use safetensors."
+            )
+        with files.temporary_key() as key:
+            self._convert("export", model, target=key)
+            return files.local_path(key).read_bytes()
+
     @contextlib.contextmanager
     def borrowed_model(self, path: Path) -> Iterator[Model]:
         """Import a checkpoint for a moment, without giving it a name."""
@@ -95,27 +133,29 @@ class Service:
     def submit(self, request: JobRequest) -> Job:
         dataset = self.store.datasets.get(request.dataset)
         inputs = {"dataset": dataset.key}
-        if isinstance(request, EvaluateRequest):
-            model = self.store.models.get(request.model).used_to("translate")
-            request = settled_evaluation(request, dataset, model)
-            inputs["model"] = model.key
-        elif isinstance(request, PredictRequest):
-            model = self.store.models.get(request.model).used_to("predict")
-            request = settled_prediction(request, dataset, model)
-            inputs["model"] = model.key
+        if isinstance(request, TrainRequest):
+            init = self.store.models.get(request.init) if request.init else None
+            request = settled_training(request, dataset, init)
+            inputs |= {"init": init.key} if init else {}
         else:
-            request = settled_training(request, dataset)
-            if request.init:
-                init = self.store.models.get(request.init)
-                request.check_init(init.architecture)
-                inputs["init"] = init.key
-                request = request.model_copy(update={"credits": request.credits + init.credits})
+            use: Use = "predict" if request.kind == "predict" else "translate"
+            model = self.store.models.get(request.model).used_to(use)
+            inputs["model"] = model.key
+            if isinstance(request, EvaluateRequest):
+                request = settled_evaluation(request, dataset, model)
+            else:
+                request = settled_split(request, dataset, model)
         return self._woken(self.store.jobs.submit(request, inputs))
 
     def resume(self, job_id: str, more: Budget | None = None) -> Job:
         # Refused here if the data set is gone, or a finished job would turn into a failed one.
-        self.store.files.local_path(self.store.jobs.get(job_id).inputs["dataset"])
+        if dataset := self.store.jobs.get(job_id).inputs.get("dataset"):
+            self.store.files.local_path(dataset)
         return self._woken(self.store.jobs.resume(job_id, more))
+
+    def output_path(self, job: Job) -> Path:
+        """Of a predict or translate job that has succeeded."""
+        return self.store.files.local_path(output_key(job.id, job.attempt))
 
     def reconcile(self, only: str | None = None) -> None:
         """Give another go to jobs whose worker died or whose message was lost."""
@@ -146,8 +186,7 @@ class Service:
             return self._call(operation, fields | {"key": source.key}).fields
         # Too large for Redis, so it reaches the worker through storage.
         with self.store.files.temporary_key() as key:
-            with self.store.files.create(key) as file:
-                shutil.copyfileobj(source, file)
+            self.store.files.copy(key, source)
             return self._call(operation, fields | {"key": key}).fields
 
     def _call(self, operation: Operation, fields: dict[str, Any], body: bytes = b"") -> Message:

@@ -7,6 +7,8 @@ from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from models.imaging.picture import Limits
+
 
 def _absolute(path: Path) -> Path:
     return path.expanduser().absolute()
@@ -20,15 +22,23 @@ class Settings(BaseSettings):
     api_key: str | None = None
     backbone_dir: Annotated[Path, AfterValidator(_absolute)] | None = None
 
-    max_pixels: PositiveInt = 64_000_000
-    max_image_bytes: PositiveInt = 64 * 2**20
+    max_pixels: PositiveInt = 500_000_000
+    max_tiff_pixels: PositiveInt = 20_000_000_000
+    max_frames: PositiveInt = 1_000_000
+    max_wait_s: float = Field(30, gt=0, le=200)
+    max_image_bytes: PositiveInt = 128 * 2**20
     max_model_bytes: PositiveInt = 2**30
     max_dataset_bytes: PositiveInt = 20 * 2**30
     max_dataset_files: PositiveInt = 500_000
     max_waiting: PositiveInt = 128
 
+    tile_px: int | None = Field(None, ge=16)
     checkpoint_every_s: PositiveFloat = 60
     lease_s: PositiveFloat = 20
+
+    @property
+    def limits(self) -> Limits:
+        return Limits(self.max_pixels, self.max_tiff_pixels, self.max_frames)
 
     def as_environment(self) -> dict[str, str]:
         """The variables that give a child process these same settings."""

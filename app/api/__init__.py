@@ -48,10 +48,14 @@ def create_app(service: Service) -> FastAPI:
         responses=problems.DOCUMENTED,
     )
     app.state.service = service
+    app.add_middleware(
+        translate.BodyLimit,
+        waiting=settings.max_image_bytes + FIELDS_BYTES,
+        as_job=settings.max_dataset_bytes + FIELDS_BYTES,
+    )
     problems.install(app)
     app.add_middleware(Guard, api_key=settings.api_key)
     for router, limit in (
-        (translate.router, settings.max_image_bytes),
         (datasets.router, settings.max_dataset_bytes),
         (models.router, settings.max_model_bytes),
         (predict.router, settings.max_image_bytes),
@@ -59,7 +63,7 @@ def create_app(service: Service) -> FastAPI:
         (jobs.router, 0),
     ):
         app.include_router(router, max_body_size=limit + FIELDS_BYTES)
-    for router in (methods.router, health.router):
+    for router in (translate.router, methods.router, health.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB))
 

@@ -23,7 +23,7 @@ router = APIRouter(prefix="/datasets", tags=["datasets"])
 
 class DatasetForm(DatasetRequest):
     name: Name
-    file: UploadFile | None = Field(None, description="A zip with trainA and trainB.")
+    file: UploadFile | None = Field(None, description="A zip or tar of the folders.")
     a: list[UploadFile] = Field([], description="Instead of `file`: the pictures of domain A.")
     b: list[UploadFile] = Field([], description="Instead of `file`: the pictures of domain B.")
 
@@ -34,7 +34,7 @@ def add_dataset(
 ) -> Dataset:
     """Check and store a data set. Its report names the files that were left out."""
     if bool(form.file) == bool(form.a or form.b):
-        raise Invalid("Send either a zip archive as `file`, or pictures as `a` and `b`.")
+        raise Invalid("Send either an archive as `file`, or pictures as `a` and `b`.")
     request = DatasetRequest(**form.model_dump(include=set(DatasetRequest.model_fields)))
     if form.file:
         return service.add_dataset(form.name, form.file.file, request)

@@ -12,7 +12,7 @@ from pydantic import PlainValidator
 from app.api.dependencies import Paging, ServiceDep
 from models.errors import Conflict, NotFound
 from models.spec.requests import JobRequest, ResumeRequest, parse_job
-from worker.records.jobs import output_key, preview_key
+from worker.records.jobs import preview_key
 from worker.records.types import Checkpoint, Job, Page
 
 POLL_EVERY_S = 0.25
@@ -86,14 +86,13 @@ def list_checkpoints(job: JobDep, service: ServiceDep) -> Page[Checkpoint]:
 
 @router.get("/{id}/result", response_class=FileResponse)
 def get_result(job: JobDep, service: ServiceDep) -> Response:
-    """The file of the model that the job trained, an evaluation's metrics, or the predictions."""
+    """The trained model, an evaluation's metrics, or the file of predictions or translations."""
     if not job.result:
         raise Conflict(f"The job has no result: its status is '{job.status}'.")
     if job.kind == "evaluate":
         return JSONResponse(job.result["metrics"])
-    if job.kind == "predict":
-        path = service.store.files.local_path(output_key(job.id, job.attempt))
-        return FileResponse(path, filename=job.result["file"])
+    if "file" in job.result:
+        return FileResponse(service.output_path(job), filename=job.result["file"])
     path = service.store.files.local_path(service.store.jobs.model_key(job))
     name = f"{job.request['name']}.safetensors"
     return FileResponse(path, media_type="application/octet-stream", filename=name)

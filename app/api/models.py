@@ -1,15 +1,14 @@
 """/models."""
 
-from typing import Annotated, Literal
+from typing import Annotated
 
-from fastapi import APIRouter, Form, UploadFile
-from fastapi.responses import FileResponse
+from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
 from app.api.dependencies import Paging, ServiceDep
 from models.errors import Invalid
 from models.spec.base import Name
-from models.spec.requests import ImportRequest
+from models.spec.requests import ExportFormat, ImportRequest
 from worker.records.types import Model, Page
 
 router = APIRouter(prefix="/models", tags=["models"])
@@ -44,13 +43,12 @@ def get_model(name: str, service: ServiceDep) -> Model:
     return service.store.models.get(name)
 
 
-@router.get("/{name}/export", response_class=FileResponse)
-def export_model(
-    name: str, service: ServiceDep, format: Literal["safetensors"] = "safetensors"
-) -> FileResponse:
-    """The model as one file, which any Zorse can import."""
-    path = service.store.files.local_path(service.store.models.get(name).key)
-    return FileResponse(path, media_type="application/octet-stream", filename=f"{name}.{format}")
+@router.get("/{name}/export", response_class=Response)
+def export_model(name: str, service: ServiceDep, format: ExportFormat = "safetensors") -> Response:
+    """One file: safetensors, which any Zorse can import, or ONNX, checked against the model."""
+    model = service.store.models.get(name)
+    headers = {"Content-Disposition": f'attachment; filename="{model.name}.{format}"'}
+    return Response(service.export(model, format), 200, headers, "application/octet-stream")
 
 
 @router.delete("/{name}", status_code=204)

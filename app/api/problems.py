@@ -13,9 +13,11 @@ from starlette.exceptions import HTTPException
 from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from app.api.translate import wants_job
 from models.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable, ZorseError
 from models.spec.base import explain
 from worker.failures import as_error
+from worker.operations.waiting import AS_A_JOB
 
 MEDIA_TYPE = "application/problem+json"
 _STATUSES = {Invalid: 422, TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503}
@@ -44,10 +46,12 @@ def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) 
 
 
 def _body_too_large(scope: Scope) -> JSONResponse:
+    waits = scope["path"] == "/translate" and not wants_job(Headers(scope=scope))
     return problem(
         413,
         f"The upload is too large: this route takes up to {scope[MAX_BODY_SIZE_SCOPE_KEY]:,} "
-        "bytes. Send less, or raise the matching ZORSE_MAX_*_BYTES setting.",
+        f"bytes. {AS_A_JOB if waits else 'Send less'}, or raise the matching ZORSE_MAX_*_BYTES "
+        "setting.",
     )
 
 

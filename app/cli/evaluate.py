@@ -17,7 +17,7 @@ from models.spec.requests import DEFAULT_MODEL, DatasetRequest, EvaluateRequest,
 
 
 def evaluate(
-    dataset: Annotated[str, typer.Argument(help="A data set's name, or a folder or zip.")],
+    dataset: Annotated[str, typer.Argument(help="A data set's name, or a folder or archive.")],
     model: Annotated[str, typer.Option(help="A name, or a checkpoint file.")] = DEFAULT_MODEL,
     split: Literal["train", "test"] = "test",
     direction: Annotated[Direction | None, typer.Option(help="By default the model's.")] = None,

@@ -55,7 +55,7 @@ def follow(service: "Service", job_id: str) -> Job:
 def _show(event: Event, bar: Progress, task: TaskID) -> None:
     data = event.data
     if event.type == "progress":
-        doing = f"step {data['step']:,}" if "step" in data else "scoring"
+        doing = f"step {data['step']:,}" if "step" in data else ""
         bar.update(task, completed=data["progress"], description=doing)
     elif event.type == "plan":
         request = data["request"]

@@ -12,15 +12,16 @@ from app.cli.output import write_whole
 from app.cli.session import open_service
 from models.errors import Invalid
 from models.spec.base import Name, Scale
-from models.spec.requests import DatasetRequest, ImportRequest
+from models.spec.requests import DatasetRequest, ExportFormat, ImportRequest
 
 if TYPE_CHECKING:
-    from worker.records.types import Page
+    from worker.records.types import Page, Repeat
     from worker.service import Service
 
 Item = TypeVar("Item")
+SHOWN = 10  # files of each kind; `zorse dataset show` has more
 
-datasets = typer.Typer(help="Add, list and delete data sets.", no_args_is_help=True)
+datasets = typer.Typer(help="Add, list, show and delete data sets.", no_args_is_help=True)
 models = typer.Typer(help="List, show and delete models.", no_args_is_help=True)
 jobs = typer.Typer(help="List, cancel and delete jobs.", no_args_is_help=True)
 JobArgument = Annotated[str, typer.Argument(help="The job's id, or the name of its model.")]
@@ -63,12 +64,12 @@ def import_model(
 
 
 def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]) -> None:
-    """Write a model as one safetensors file, which any Zorse can import."""
-    if out.suffix != ".safetensors":
-        raise Invalid("Models are exported as safetensors. End OUT with .safetensors.")
-    with open_service() as service:
-        path = service.store.files.local_path(service.store.models.get(name).key)
-        write_whole(out, path.read_bytes())
+    """Write a model as safetensors, which any Zorse can import, or as ONNX: OUT's ending says."""
+    formats: dict[str, ExportFormat] = {".safetensors": "safetensors", ".onnx": "onnx"}
+    if not (format := formats.get(out.suffix.lower())):
+        raise Invalid("End OUT with .safetensors or .onnx.")
+    with open_service() as service, console.status("Exporting"):
+        write_whole(out, service.export(service.store.models.get(name), format))
 
 
 def add_and_report(service: "Service", name: str, path: Path, request: DatasetRequest) -> None:
@@ -76,22 +77,39 @@ def add_and_report(service: "Service", name: str, path: Path, request: DatasetRe
         report = service.add_dataset(name, path, request).report
     for skipped in report.skipped:
         console.print(f"Left out {skipped.file}: {skipped.reason}")
+    for title, count, files in (
+        ("Blank", report.blank_count, report.blank),
+        ("Duplicates", report.duplicate_count, _repeats(report.duplicates)),
+        ("Test pictures also in train", report.test_in_train_count, _repeats(report.test_in_train)),
+    ):
+        if count:
+            more = f" and {count - SHOWN:,} more" if count > SHOWN else ""
+            console.print(f"{title}: {', '.join(files[:SHOWN])}{more}.")
     counts = ", ".join(f"{count:,} in {folder}" for folder, count in report.counts.items())
     console.print(f"Added data set '{name}': {counts}; {report.skipped_count:,} left out.")
+    for domain, bands in report.bands.items():
+        sizes = report.sizes[f"train{domain}"]
+        span = " to ".join(f"{w}x{h}" for w, h in dict.fromkeys((sizes.smallest, sizes.largest)))
+        kind = f"{bands.count} band{'s' * (bands.count > 1)} of {bands.bits} bits"
+        console.print(f"{domain} is {report.domains[domain]}: {span} px, {kind}.")
     for folder, found in report.classes.items():
         if len(found) > 1:
             console.print(f"{folder} has {len(found):,} classes.")
 
 
+def _repeats(repeats: list["Repeat"]) -> list[str]:
+    return [f"{repeat.file} (as {repeat.same_as})" for repeat in repeats]
+
+
 @datasets.command("add")
 def add_dataset(
-    path: Annotated[Path, typer.Argument(exists=True, help="A folder or zip.")],
+    path: Annotated[Path, typer.Argument(exists=True, help="A folder, zip or tar.")],
     name: Annotated[str, typer.Option()],
     paired: Annotated[bool, typer.Option(help="Same-named files in A and B are pairs.")] = False,
     classes: ClassesOption = None,
     ignore_index: IgnoreOption = None,
 ) -> None:
-    """Copy in a data set that has the folders trainA and trainB."""
+    """Check a data set and copy it in."""
     request = DatasetRequest(paired=paired, classes=classes, ignore_index=ignore_index)
     with open_service() as service:
         add_and_report(service, _checked(name), path, request)
@@ -103,6 +121,13 @@ def list_datasets() -> None:
     with open_service() as service:
         for dataset in _everything(service.store.datasets.page, lambda d: d.name):
             print(dataset.name, *(f"{k}={n}" for k, n in dataset.report.counts.items()), sep="\t")
+
+
+@datasets.command("show")
+def show_dataset(name: str) -> None:
+    """Print a data set's report as JSON."""
+    with open_service() as service:
+        print(service.store.datasets.get(name).report.model_dump_json(indent=2))
 
 
 @datasets.command("delete")

@@ -2,11 +2,13 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.cli.console import console, progress_bar
-from models.errors import Invalid, TooLarge
+from models.errors import Invalid, TooLarge, Unavailable
+from models.imaging.kinds import is_picture_name
 from models.spec.base import Use
 
 if TYPE_CHECKING:
@@ -24,22 +26,20 @@ def found_model(service: "Service", text: str, use: Use) -> Iterator["Model"]:
         yield service.store.models.get(text).used_to(use)
 
 
-def pictures_in(source: Path, target: Path | None) -> list[Path]:
+def files_in(source: Path, target: Path | None) -> list[Path]:
     """Without those in `target`, the folder of results."""
-    from PIL import Image
-
     from worker.datasets.sources import walk_folder
 
     if target and target.resolve() == source.resolve():
         raise Invalid("That would overwrite the input. Choose another folder as OUT.")
-    # Wider than what can be read, so that a picture we cannot read is named and not passed over.
-    suffixes = {*Image.registered_extensions(), ".heic", ".heif"}
-    pictures = [path for path in walk_folder(source) if path.suffix.lower() in suffixes]
+    files = list(walk_folder(source))
     if target and target.resolve().is_relative_to(source.resolve()):
-        pictures = [
-            path for path in pictures if not path.resolve().is_relative_to(target.resolve())
-        ]
-    if not pictures:
+        files = [path for path in files if not path.resolve().is_relative_to(target.resolve())]
+    return files
+
+
+def pictures_in(source: Path, target: Path | None) -> list[Path]:
+    if not (pictures := [path for path in files_in(source, target) if is_picture_name(path.name)]):
         raise Invalid(f"There are no pictures in {source}.")
     return pictures
 
@@ -54,20 +54,21 @@ def still_to_do(work: dict[Path, Path], keep: bool) -> dict[Path, Path]:
     return left
 
 
-def for_each(
-    service: "Service", pictures: Iterable[Path], act: Callable[[Path, bytes], object]
-) -> int:
-    """One bad picture is named, and the rest finish. Returns how many failed."""
-    pictures, failures = list(pictures), 0
+def for_each(files: Iterable[Path], act: Callable[[Path, Callable[[float], None]], object]) -> int:
+    """One bad file is named, and the rest finish. Returns how many failed."""
+    files, failures = list(files), 0
     with progress_bar() as bar:
-        task = bar.add_task("", total=len(pictures))
-        for picture in pictures:
-            bar.update(task, description=picture.name)
+        task = bar.add_task("", total=len(files))
+
+        def progress(done: int, share: float) -> None:
+            bar.update(task, completed=done + share)
+
+        for done, file in enumerate(files):
+            bar.update(task, description=file.name)
             try:
-                with picture.open("rb") as file:
-                    act(picture, file.read(service.settings.max_image_bytes + 1))
-            except (Invalid, TooLarge, OSError) as error:
+                act(file, partial(progress, done))
+            except (Invalid, TooLarge, Unavailable, OSError) as error:
                 failures += 1
-                console.print(f"{picture}: {error}")
-            bar.advance(task)
+                console.print(f"{file}: {error}")
+            progress(done, 1)
     return failures

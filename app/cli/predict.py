@@ -56,15 +56,12 @@ def _check_suffix(target: Path | None, suffix: str) -> None:
 
 
 def _run_job(service: "Service", request: PredictRequest, target: Path | None) -> None:
-    from worker.records.jobs import output_key
-
     masks = service.store.models.get(request.model).architecture.family == "segmenter"
     _check_suffix(target, ".zip" if masks else ".json")
     job = follow(service, service.submit(request).id)
     assert job.result
     if target:
-        output = service.store.files.local_path(output_key(job.id, job.attempt))
-        write_whole(target, output.read_bytes())
+        write_whole(target, service.output_path(job).read_bytes())
     print(json.dumps(job.result["metrics"], indent=2))
 
 
@@ -72,13 +69,11 @@ def _write_classes(service: "Service", model: "Model", source: Path, target: Pat
     _check_suffix(target, ".json")
     answers: list[dict[str, Any]] = []
 
-    def classify(picture: Path, image: bytes) -> None:
+    def classify(picture: Path, _: object) -> None:
         name = picture.relative_to(source).as_posix() if source.is_dir() else picture.name
-        answers.append({"file": name, **json.loads(service.predict(image, model).content)})
+        answers.append({"file": name, **json.loads(_answer(service, model, picture))})
 
-    failures = for_each(
-        service, pictures_in(source, None) if source.is_dir() else [source], classify
-    )
+    failures = for_each(pictures_in(source, None) if source.is_dir() else [source], classify)
     if answers:
         text = json.dumps(answers if source.is_dir() else answers[0], indent=2)
         write_whole(target, text.encode()) if target else print(text)
@@ -101,8 +96,9 @@ def _write_masks(
         work = {source: target / f"{source.stem}.png" if in_folder else target}
         _check_suffix(work[source], ".png")
     work = still_to_do(work, keep=source.is_dir() and not overwrite)
-    return for_each(
-        service,
-        work,
-        lambda path, image: write_whole(work[path], service.predict(image, model).content),
-    )
+    return for_each(work, lambda path, _: write_whole(work[path], _answer(service, model, path)))
+
+
+def _answer(service: "Service", model: "Model", picture: Path) -> bytes:
+    with picture.open("rb") as file:
+        return service.predict(file.read(service.settings.max_image_bytes + 1), model).content

@@ -26,7 +26,9 @@ _ARGUMENTS = {"translate": "IN OUT", "predict": "IN OUT", "generate": "OUT.png"}
 
 
 def train(
-    dataset: Annotated[str, typer.Argument(help="A data set's name, or a folder or zip to add.")],
+    dataset: Annotated[
+        str, typer.Argument(help="A data set's name, or a folder or archive to add.")
+    ],
     name: Annotated[str, typer.Option(help="The new model's name.")],
     method: Annotated[str, typer.Option(help=", ".join(METHODS))] = "auto",
     variant: Annotated[str | None, typer.Option(help="See `zorse methods`.")] = None,

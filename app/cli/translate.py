@@ -1,71 +1,119 @@
 """`zorse translate`."""
 
-from collections import Counter
+import shutil
+from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated, Literal
 
 import typer
 
-from app.cli.output import write_whole
-from app.cli.pictures import for_each, found_model, pictures_in, still_to_do
+from app.cli.console import console
+from app.cli.follow import follow
+from app.cli.output import whole_file
+from app.cli.pictures import files_in, for_each, found_model, still_to_do
 from app.cli.session import open_service
 from models.errors import Invalid
-from models.spec.base import ScaleOrAuto
-from models.spec.requests import DEFAULT_MODEL, SUFFIXES, Format, TranslateRequest
+from models.imaging import kinds
+from models.spec.base import Domain, ScaleOrAuto
+from models.spec.requests import DEFAULT_MODEL, Format, TranslateRequest, TranslateSplitRequest
+
+if TYPE_CHECKING:
+    from worker.records.types import Model
+    from worker.service import Service
+
+# For each file, where its result goes and how it is translated. Without a request, it is copied.
+Work = dict[Path, tuple[Path, TranslateRequest | None]]
 
 
 def translate(
-    source: Annotated[Path, typer.Argument(metavar="IN", exists=True, help="A picture or folder.")],
-    target: Annotated[Path, typer.Argument(metavar="OUT", help="A picture or folder.")],
+    source: Annotated[
+        Path, typer.Argument(metavar="IN", help="A picture, video, archive, folder or data set.")
+    ],
+    target: Annotated[Path, typer.Argument(metavar="OUT", help="A file or folder.")],
     model: Annotated[str, typer.Option(help="A name, or a checkpoint file.")] = DEFAULT_MODEL,
     scale: Annotated[ScaleOrAuto, typer.Option(help="`auto` is the model's own.")] = "auto",
     size: Annotated[int | None, typer.Option(help="The working short side, in px.")] = None,
     strength: Annotated[float, typer.Option(help="0 is the input, 1 the translation.")] = 1,
     format: Annotated[Format | None, typer.Option(help="By default OUT's or the input's.")] = None,
+    split: Annotated[Literal["train", "test"] | None, typer.Option(help="Of a data set.")] = None,
+    domain: Annotated[Domain | None, typer.Option(help="By default the model's own.")] = None,
     overwrite: Annotated[bool, typer.Option(help="Replace files already in a folder OUT.")] = False,
 ) -> None:
-    """Translate a picture, or every picture in a folder."""
+    """Translate a picture, a video, an archive, a folder or a data set's split."""
     request = TranslateRequest(scale=scale, size=size, strength=strength, format=format)
-    if source.is_dir():
-        work = _plan_folder(source, target, format)
-    else:
-        work = _plan_file(source, target, format)
-    work = still_to_do(work, keep=source.is_dir() and not overwrite)
-    with open_service() as service, found_model(service, model, "translate") as found:
+    with open_service() as service:
+        if split or domain or (not source.exists() and service.store.datasets.find(str(source))):
+            job = TranslateSplitRequest(
+                kind="translate", model=model, dataset=str(source), split=split or "test",
+                domain=domain, **dict(request),
+            )  # fmt: skip
+            return _run_job(service, job, target)
+        if not source.exists():
+            raise Invalid(f"There is no file, folder or data set '{source}'.")
+        with found_model(service, model, "translate") as found:
+            work = (_plan_folder if source.is_dir() else _plan_file)(source, target, request, found)
+            results = {path: result for path, (result, _) in work.items()}
+            left = still_to_do(results, keep=source.is_dir() and not overwrite)
+            failures = _write(service, found, {path: work[path] for path in left})
+    return _check_none(failures)
 
-        def write(picture: Path, image: bytes) -> None:
-            result = work[picture]
-            options = request.model_copy(update={"format": SUFFIXES[result.suffix.lower()]})
-            write_whole(result, service.translate(image, found, options).content)
 
-        failures = for_each(service, work, write)
+def _check_none(failures: int) -> None:
     if failures:
-        raise Invalid(f"{failures} of {len(work)} pictures could not be translated.")
+        raise Invalid(f"{failures} of the files could not be translated.")
 
 
-def _suffix_for(picture: Path, format: Format | None) -> str:
-    own = SUFFIXES.get(picture.suffix.lower())
-    if own and format in (None, own):
-        return picture.suffix
-    return next(suffix for suffix, name in SUFFIXES.items() if name == (format or "png"))
+def _write(service: "Service", model: "Model", work: Work) -> int:
+    """Returns how many files failed."""
+    inside = []
+
+    def write(path: Path, progress: Callable[[float], None]) -> None:
+        result, request = work[path]
+        with whole_file(result) as partial:
+            if request is None:
+                shutil.copyfile(path, partial)
+                return
+            failed = service.translate_path(path, partial, result.suffix, model, request, progress)
+        for failure in failed:
+            console.print(f"{path}, {failure['file']}: {failure['reason']}")
+            inside.append(failure)
+
+    return for_each(work, write) + len(inside)
 
 
-def _plan_file(source: Path, target: Path, format: Format | None) -> dict[Path, Path]:
+def _run_job(service: "Service", request: TranslateSplitRequest, target: Path) -> None:
+    if target.suffix.lower() != ".zip":
+        raise Invalid("A data set's split comes back as a zip. End OUT with .zip.")
+    job = follow(service, service.submit(request).id)
+    assert job.result
+    with whole_file(target) as partial:
+        shutil.copyfile(service.output_path(job), partial)
+    _check_none(len(job.result["metrics"]["failed"]))
+
+
+def _plan_file(source: Path, target: Path, request: TranslateRequest, model: "Model") -> Work:
+    with source.open("rb") as file:
+        archive, video = kinds.is_archive(file), kinds.video_suffix(file)
+    allowed = [".zip"] if archive else kinds.VIDEO_SUFFIXES if video else list(kinds.SUFFIXES)
     if target.is_dir() or not target.suffix:
-        return {source: target / (source.stem + _suffix_for(source, format))}
-    written = SUFFIXES.get(target.suffix.lower())
-    if written is None:
-        raise Invalid(f"Cannot write {target.suffix} files. Use one of {', '.join(SUFFIXES)}.")
-    if format not in (None, written):
-        raise Invalid(f"--format {format} does not match the name {target.name}.")
-    return {source: target}
+        suffix = kinds.result_suffix(source.name, request.format or model.needed_format)
+        if archive or video:
+            suffix = source.suffix if source.suffix.lower() in allowed else video or ".zip"
+        target /= source.stem.removesuffix(".tar") + suffix
+    if target.suffix.lower() not in allowed:
+        raise Invalid(f"Cannot write {target.suffix} files from this. Use {', '.join(allowed)}.")
+    if written := kinds.SUFFIXES.get(target.suffix.lower()):
+        if request.format not in (None, written):
+            raise Invalid(f"--format {request.format} does not match the name {target.name}.")
+        request = request.model_copy(update={"format": written})
+    return {source: (target, request)}
 
 
-def _plan_folder(source: Path, target: Path, format: Format | None) -> dict[Path, Path]:
-    pictures = pictures_in(source, target)
-    names = {path: path.with_suffix(_suffix_for(path, format)) for path in pictures}
-    uses = Counter(names.values())
-    for path, name in names.items():
-        if uses[name] > 1 and name != path:  # x.bmp beside x.png becomes x.bmp.png
-            names[path] = path.with_name(path.name + name.suffix)
-    return {path: target / name.relative_to(source) for path, name in names.items()}
+def _plan_folder(source: Path, target: Path, request: TranslateRequest, model: "Model") -> Work:
+    from worker.datasets.results import plan
+
+    files = files_in(source, target)
+    steps = plan([path.relative_to(source).as_posix() for path in files], request, model)
+    if not any(step.request for step in steps):
+        raise Invalid(f"There are no pictures or videos in {source}.")
+    return {path: (target / s.result, s.request) for path, s in zip(files, steps, strict=True)}

@@ -37,10 +37,10 @@ async function run() {
   if (!image) return;
   latest.abort();
   const { signal } = (latest = new AbortController());
-  // Browsers cannot show TIFF. At strength 0 the service returns the input as a PNG.
-  const isTiff = image.type === "image/tiff";
-  const fields = { image, model: model.value, ...(isTiff && { format: "png" }) };
-  show("before", isTiff ? null : image);
+  // Browsers cannot show these. At strength 0 the service returns the input as a PNG.
+  const needsPng = /\.(tiff?|hei[cf])$/i.test(image.name);
+  const fields = { image, model: model.value, ...(needsPng && { format: "png" }) };
+  show("before", needsPng ? null : image);
   show("after", null);
   download.hidden = true;
   say("Translating…");
@@ -52,7 +52,7 @@ async function run() {
     const stem = image.name.replace(/\.[^.]*$/, "");
     download.download = `${stem}-${model.value}.${result.type.split("/")[1]}`;
     download.hidden = false;
-    if (isTiff) show("before", await translate({ ...fields, strength: 0 }, signal));
+    if (needsPng) show("before", await translate({ ...fields, strength: 0 }, signal));
   } catch (error) {
     if (!signal.aborted) report(error);
   }

@@ -6,7 +6,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.imaging.codec import Pixels
+from models.imaging.levels import as_rgb
+from models.imaging.picture import Pixels
 from models.networks.backbones import DINOV2_PATCH_PX, Backbones
 from models.networks.base import to_batch
 from models.networks.encoder import imagenet_colours
@@ -15,7 +16,7 @@ GRID = 16  # patches a side, at 224 px
 
 
 def _square(pixels: Pixels, side: int, device: torch.device) -> Tensor:
-    batch = to_batch(pixels[None], device)
+    batch = to_batch(as_rgb(pixels)[None], device)
     # Near the network's own size, plain bilinear is the convention. Far above, it would alias.
     shrinking = min(pixels.shape[:2]) > 299
     return F.interpolate(batch, (side, side), mode="bilinear", antialias=shrinking)

@@ -4,11 +4,12 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from models.imaging.codec import Pixels
+from models.imaging.levels import with_bands
+from models.imaging.picture import Pixels
 
 
 def pixel_change(before: Pixels, after: Pixels) -> float:
-    return float(np.abs(after.astype(np.int16) - before).mean())
+    return float(np.abs(after.astype(np.float32) - with_bands(before, after.shape[2])).mean())
 
 
 def pair_scores(result: Pixels, truth: Pixels) -> dict[str, float]:
@@ -24,9 +25,10 @@ def pair_scores(result: Pixels, truth: Pixels) -> dict[str, float]:
 
 def median_colour(pictures: Iterable[Pixels]) -> Pixels:
     """Per channel, over every pixel: the constant answer that a model has to beat."""
-    counts = np.zeros((3, 256))
+    counts = np.zeros((1, 256))
     for pixels in pictures:
-        counts += [np.bincount(pixels[..., channel].ravel(), minlength=256) for channel in range(3)]
+        planes = np.rint(pixels).astype(np.uint8).transpose(2, 0, 1)
+        counts = counts + [np.bincount(plane.ravel(), minlength=256) for plane in planes]
     below = counts.cumsum(axis=1)
     colour: Pixels = (below < below[:, -1:] / 2).sum(axis=1).astype(np.uint8)
     return colour

@@ -15,7 +15,7 @@ from models.evaluation.distances import Distance, frechet_distance, kernel_dista
 from models.evaluation.features import Dinov2, Inception
 from models.evaluation.pixels import median_colour, pair_scores, pixel_change
 from models.evaluation.structure import boundary_score, structure_score
-from models.imaging.codec import Pixels, Reader
+from models.imaging.picture import Pixels, Reader
 from models.imaging.resize import resize
 from models.inference.translator import Translator
 from models.networks.backbones import DINOV2, INCEPTION, Backbones

@@ -5,7 +5,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.imaging.codec import Pixels
+from models.imaging.picture import Pixels
 from models.imaging.resize import resize
 
 

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from models.evaluation.report import spread
-from models.imaging.codec import Reader
 from models.imaging.labels import IGNORED, Labels, Truth, resize_labels
+from models.imaging.picture import Reader
 from models.inference.predictor import Predictor
 from models.inference.translator import Translator
 from models.spec.requests import Serving

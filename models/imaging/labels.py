@@ -2,15 +2,16 @@
 
 import io
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
 from models.errors import Invalid
-from models.imaging.codec import DAMAGED, Pixels, open_header
-from models.imaging.resize import Shape
+from models.imaging.decoding import open_image
+from models.imaging.picture import Limits, Pixels, reading
+from models.spec.cost import Shape
 
 IGNORED = -1
 Truth = NDArray[np.int16]  # class numbers: one for a picture, or one for each of its pixels
@@ -28,22 +29,20 @@ class Labels(NamedTuple):
     truths: Sequence[Callable[[], Truth]]  # in the order of the pictures
 
 
-def decode_mask(data: bytes, max_pixels: int) -> Pixels:
+def decode_mask(file: IO[bytes], limits: Limits) -> Pixels:
     """Height x width values. A palette's colours are only for show, so they are not looked up."""
-    image = open_header(data, max_pixels)
+    image = open_image(file, limits)
     if image.format in ("JPEG", "MPO"):
         raise Invalid("JPEG blurs a mask's values. Save masks as PNG.")
-    try:
+    with reading():
         values = np.asarray(ImageOps.exif_transpose(image))
-    except Exception as error:
-        raise Invalid(DAMAGED) from error
     if values.ndim == 3:
         colours = values[..., : 1 if values.shape[2] == 2 else 3]  # without alpha
         if (colours != colours[..., :1]).any():
             raise Invalid("The mask is in colour. Save each pixel's class number, grey or indexed.")
         values = values[..., 0]
-    if values.max() > 255:
-        raise Invalid("The mask has values over 255. Number the classes from 0.")
+    if values.max() > 255 or values.min() < 0 or values.dtype.kind == "f":
+        raise Invalid("The mask has values other than 0 to 255. Number the classes from 0.")
     return values.astype(np.uint8)
 
 

@@ -1,10 +1,22 @@
 """Instance norm on channels-last activations, fused with the ReLU or residual sum after it."""
 
+from typing import NamedTuple
+
 import numpy as np
+import torch
 from numba import njit, prange
 from numpy.typing import NDArray
+from torch import Tensor
 
 Floats = NDArray[np.float32]
+_ALL = slice(None)
+
+
+class Moments(NamedTuple):
+    """Per channel."""
+
+    mean: NDArray[np.float64]
+    variance: NDArray[np.float64]
 
 
 @njit(cache=True, fastmath={"contract"})
@@ -17,9 +29,11 @@ def _sum_row(row: Floats, origin: Floats, sums: Floats, squares: Floats) -> None
 
 
 @njit(parallel=True, cache=True)
-def _row_sums(x: Floats, origin: Floats, sums: Floats, squares: Floats) -> None:
+def _row_sums(
+    x: Floats, start: int, stop: int, origin: Floats, sums: Floats, squares: Floats
+) -> None:
     for row in prange(len(x)):
-        _sum_row(x[row], origin, sums[row], squares[row])
+        _sum_row(x[row][start:stop], origin, sums[row], squares[row])
 
 
 @njit(parallel=True, cache=True, fastmath={"contract"})
@@ -35,16 +49,28 @@ def _apply(
                 x[row, column, c] = value
 
 
-def instance_norm_(
-    x: Floats, weight: Floats, bias: Floats, eps: float, relu: bool, plus: Floats | None
-) -> None:
-    """Normalise one H x W x C picture in place."""
-    height, width, channels = x.shape
+def moments(x: Tensor, columns: slice = _ALL) -> Moments:
+    """Of one contiguous H x W x C picture."""
+    if not x.is_cpu:
+        variance, mean = torch.var_mean(x[:, columns], (0, 1), correction=0)
+        return Moments(mean.double().cpu().numpy(), variance.double().cpu().numpy())
+    values, (start, stop, _) = x.numpy(), columns.indices(x.shape[1])
+    height, _, channels = values.shape
     # Measured from a typical value, so that float32 sums keep a small variance about a large mean.
-    origin = x[height // 2, width // 2].copy()
+    origin = values[height // 2, (start + stop) // 2].copy()
     sums = np.zeros((2, height, channels), np.float32)
-    _row_sums(x, origin, sums[0], sums[1])
-    offset, square = sums.sum(axis=1, dtype=np.float64) / (height * width)
-    scale = weight / np.sqrt(np.maximum(square - offset**2, 0) + eps)
+    _row_sums(values, start, stop, origin, sums[0], sums[1])
+    offset, square = sums.sum(axis=1, dtype=np.float64) / (height * (stop - start))
+    return Moments(origin + offset, np.maximum(square - offset**2, 0))
+
+
+def normalise_(
+    x: Tensor, mean: Floats, scale: Floats, shift: Floats, relu: bool, plus: Tensor | None
+) -> None:
+    """One contiguous H x W x C picture, in place."""
     floor = np.float32(0 if relu else -np.inf)
-    _apply(x, (origin + offset).astype(np.float32), scale.astype(np.float32), bias, floor, plus)
+    if x.is_cpu:
+        _apply(x.numpy(), mean, scale, shift, floor, None if plus is None else plus.numpy())
+        return
+    x.sub_(x.new_tensor(mean)).mul_(x.new_tensor(scale)).add_(x.new_tensor(shift))
+    x.clamp_(min=float(floor)).add_(0 if plus is None else plus)

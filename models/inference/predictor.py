@@ -5,24 +5,26 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from PIL import Image
 from torch import Tensor
 
-from models.imaging.codec import Pixels
+from models.errors import TooLarge
 from models.imaging.labels import Classes, Truth, encode_mask
+from models.imaging.picture import Pixels
 from models.imaging.resize import resize
 from models.inference.engine import optimise
-from models.inference.scaling import working_shape
 from models.networks.base import TaskNetwork, best_device, to_batch
 from models.networks.model_file import load_model
 from models.spec.architecture import SegmenterSpec
-from models.spec.base import Scale
+from models.spec.card import Card
+from models.spec.cost import working_shape
+
+MAX_PIXELS = 2**24  # A task network runs in one pass.
 
 
 class Predictor:
-    def __init__(self, network: TaskNetwork, scale: Scale, size: int) -> None:
+    def __init__(self, network: TaskNetwork, card: Card) -> None:
         """Takes `network` over, and changes it."""
-        self._scale, self._size, self._device = scale, size, best_device()
+        self.card, self._device = card, best_device()
         self._network, spec = optimise(network, self._device), network.spec
         self.classes = Classes(
             spec.classes, spec.indices if isinstance(spec, SegmenterSpec) else []
@@ -30,8 +32,7 @@ class Predictor:
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        network, card = load_model(path, TaskNetwork)
-        return cls(network, card.scale, card.size)
+        return cls(*load_model(path, TaskNetwork))
 
     def numbers(self, pixels: Pixels) -> Truth:
         """The likeliest class: of the picture, or of each of its pixels."""
@@ -60,11 +61,16 @@ class Predictor:
         return encode_mask(np.array(self.classes.indices, np.uint8)[numbers])
 
     def _logits(self, pixels: Pixels) -> Tensor:
-        shape = self._size, self._size
+        card, spec = self.card, self._network.spec
+        shape: tuple[int, ...] = card.size, card.size
         if not self._network.side:
-            shape = working_shape(pixels.shape[:2], self._scale, self._size)
-        smooth = Image.Resampling[self._network.spec.resampling.upper()]
-        small = np.asarray(Image.fromarray(pixels).resize(shape[::-1], smooth))
+            shape = working_shape(pixels.shape[:2], spec, card.scale, card.size)
+        if shape[0] * shape[1] > MAX_PIXELS:
+            raise TooLarge(
+                f"The picture is too large: the network would run at {shape[1]}x{shape[0]}, over "
+                f"the limit of {MAX_PIXELS:,} pixels. Crop it."
+            )
+        small = resize(pixels, shape, spec.resampling)
         with torch.inference_mode():
             logits: Tensor = self._network(to_batch(small[None], self._device))[0]
         return logits.cpu().contiguous()

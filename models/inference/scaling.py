@@ -1,71 +1,76 @@
 """How a picture of any size meets a network: `fit`, `resize` or `native`."""
 
+from collections.abc import Callable
+
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from PIL import Image
 
-from models.errors import TooLarge
-from models.imaging.codec import Pixels
-from models.imaging.resize import Shape, resize, with_short_side
-from models.networks.base import Generator, to_batch
+from models.imaging.levels import clipped, with_bands
+from models.imaging.raster import Array, Lazy, Raster, Window, in_rows, mapped
+from models.imaging.resize import resize, row_weights, shrunk
+from models.inference.frames import Clip
+from models.inference.tiling import Progress, Tiles, Tiling
+from models.networks.base import Generator
 from models.spec.base import Scale
+from models.spec.cost import working_shape
 
-# One pass holds whole activations in memory: about 2 kB a pixel in a full-width ResNet.
-MAX_WORKING_PIXELS = 2048 * 2048
-_SMALLEST_SIDE = 16  # Instance norms and reflection need a few positions at the coarsest level.
-
-
-def run_network(network: Generator, pixels: Pixels, device: torch.device) -> NDArray[np.float32]:
-    """One pass at the picture's own size, giving unrounded RGB levels."""
-    height, width = pixels.shape[:2]
-    if network.spec.in_channels == 1:
-        pixels = np.asarray(Image.fromarray(pixels).convert("L"))[..., None]
-    sides = (max(side, _SMALLEST_SIDE) for side in (height, width))
-    rows, columns = (side + -side % network.multiple for side in sides)
-    if rows * columns > MAX_WORKING_PIXELS:
-        raise _too_large(rows, columns)
-    padded = np.pad(pixels, ((0, rows - height), (0, columns - width), (0, 0)), "reflect")
-    with torch.inference_mode():
-        output = network(to_batch(padded[None], device))[0, :, :height, :width]
-        levels: NDArray[np.float32] = ((output + 1) * 127.5).expand(3, -1, -1).cpu().numpy()
-    return levels.transpose(1, 2, 0)
+# Turns a window's translated levels, which it may change, into what is stored.
+Finish = Callable[[Window, Array], Array]
 
 
-def translate_pixels(
+def translated(
     network: Generator,
-    pixels: Pixels,
-    device: torch.device,
+    levels: Raster,
     scale: Scale,
     size: int,
-    strength: float = 1,
-) -> Pixels:
-    shape = pixels.shape[:2]
-    small = resize(pixels, working_shape(shape, scale, size))
-    output = run_network(network, small, device)
-    result = np.empty_like(pixels)
-    # A channel at a time, which keeps a large photo's float copies small.
-    for channel in range(3):
-        original = pixels[..., channel]
+    finish: Finish,
+    tiling: Tiling,
+    clip: Clip | None = None,
+    progress: Progress = lambda share: None,
+) -> Raster:
+    """The picture at its own size. Most of the work is done as it is read, from the top down."""
+    spec, shape = network.spec, levels.shape[:2]
+    working = working_shape(shape, spec, scale, size)
+    inputs = mapped(lambda window: with_bands(clipped(window), spec.in_channels), levels)
+    sample = finish(np.s_[0:1, 0:1], np.zeros((1, 1, spec.out_channels), np.float32))
+    result_shape = (*shape, sample.shape[2])
+
+    if working == shape and not clip:
+        tiles = Tiles(network, inputs, tiling, progress=progress)
+
+        def tile_row(number: int) -> Array:
+            rows = tiles.rows[number].kept
+            row = np.empty((rows.stop - rows.start, *result_shape[1:]), sample.dtype)
+            for window, output in tiles.row(number):
+                row[:, window[1]] = finish(window, output)
+            return row
+
+        return in_rows(
+            result_shape, sample.dtype, [span.kept.start for span in tiles.rows], tile_row
+        )
+
+    small = shrunk(inputs, working)
+    if clip:
+        clip.look(small)
+    output = Tiles(network, small, tiling, clip.steady if clip else None, progress).whole()
+    before = with_bands(small, spec.out_channels)
+    change = clip.calmed(output - before) if clip else output - before
+    drawn = change if scale == "fit" else change + before
+
+    def read(rows: slice, columns: slice) -> Array:
+        result = _enlarged(drawn, shape, rows)[:, columns]
         if scale == "fit":
-            change = resize(output[..., channel] - small[..., channel], shape)
-        else:
-            change = resize(output[..., channel], shape) - original
-        change *= strength
-        change += original
-        result[..., channel] = np.rint(change, out=change).clip(0, 255, out=change)
-    return result
+            result += with_bands(
+                with_bands(levels[rows, columns], spec.in_channels), result.shape[2]
+            )
+        return finish((rows, columns), result)
+
+    return Lazy(result_shape, sample.dtype, read)
 
 
-def working_shape(shape: Shape, scale: Scale, size: int) -> Shape:
-    working = shape if scale == "native" else with_short_side(shape, size)
-    if working[0] * working[1] > MAX_WORKING_PIXELS:
-        raise _too_large(*working)
-    return working
-
-
-def _too_large(height: int, width: int) -> TooLarge:
-    return TooLarge(
-        f"The picture is too large: the network would run at {width}x{height}, over the limit of "
-        f"{MAX_WORKING_PIXELS:,} pixels. Use scale fit or resize with a smaller size, or crop it."
-    )
+def _enlarged(small: Array, shape: tuple[int, ...], rows: slice) -> Array:
+    """Those rows of `resize(small, shape)`. Most of the work is one matrix product."""
+    behind, weights = row_weights(len(small), shape[0], rows)
+    wide = resize(small[behind], (behind.stop - behind.start, shape[1]))
+    product = torch.from_numpy(weights) @ torch.from_numpy(wide).flatten(1)
+    return product.numpy().reshape(len(weights), *wide.shape[1:])

@@ -1,32 +1,75 @@
 """A model that is loaded and ready to serve."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
-from models.imaging.codec import Picture, Pixels
+import numpy as np
+
+from models.imaging.encoding import check_fits
+from models.imaging.levels import check_bands, to_levels, with_bands
+from models.imaging.picture import Picture, Pixels
+from models.imaging.raster import Array, Raster, Window, mapped, whole
 from models.inference.engine import optimise
-from models.inference.scaling import translate_pixels
+from models.inference.frames import Clip
+from models.inference.scaling import Finish, translated
+from models.inference.tiling import Progress, Tiling
+from models.inference.values import Values, blended
 from models.networks.base import Generator, best_device
 from models.networks.model_file import load_model
 from models.spec.card import Card
 from models.spec.requests import Serving, TranslateRequest
 
+_USUAL = Tiling()
+
 
 class Translator:
-    def __init__(self, network: Generator, card: Card) -> None:
+    def __init__(self, network: Generator, card: Card, tiling: Tiling = _USUAL) -> None:
         """Takes `network` over, and changes it."""
-        self.card, self._device = card, best_device()
-        self._network = optimise(network, self._device)
+        self.card, self._tiling = card, tiling
+        self._network = optimise(network, best_device())
 
     @classmethod
-    def load(cls, path: Path) -> Self:
-        return cls(*load_model(path, Generator))
+    def load(cls, path: Path, tiling: Tiling = _USUAL) -> Self:
+        return cls(*load_model(path, Generator), tiling)
 
-    def translate(self, picture: Picture, request: TranslateRequest) -> Picture:
-        pixels = self.translate_pixels(picture.pixels, request)
-        return Picture(pixels, picture.alpha, request.format or picture.format)
+    def translate(
+        self,
+        picture: Picture,
+        request: TranslateRequest,
+        clip: Clip | None = None,
+        progress: Progress = lambda share: None,
+    ) -> Picture:
+        """The result's pixels are worked out as they are read."""
+        source = self.card.reads
+        check_bands(picture, source)
+        values = Values(picture, source, self.card.writes, request.strength)
+        format = request.format or self.card.needed_format or picture.format
+        check_fits(format, (*picture.pixels.shape[:2], values.count))
 
-    def translate_pixels(self, pixels: Pixels, serving: Serving) -> Pixels:
-        scale = self.card.scale if serving.scale == "auto" else serving.scale
-        size = serving.size or self.card.size
-        return translate_pixels(self._network, pixels, self._device, scale, size, serving.strength)
+        def convert(given: Array) -> Pixels:
+            return with_bands(to_levels(given, values.given_white, source), source.count)
+
+        pixels = self._translated(mapped(convert, values.given), request, values, clip, progress)
+        return replace(picture, pixels=pixels, format=format, declared_white=values.white)
+
+    def translate_pixels(self, levels: Pixels, serving: Serving) -> Pixels:
+        """From levels to rounded levels, as scores and previews want them."""
+        count = self.card.writes.channels
+
+        def finish(window: Window, output: Array) -> Array:
+            before, after = (with_bands(part, count) for part in (levels[window], output))
+            return blended(before, after, serving.strength, np.dtype(np.uint8), 255)
+
+        return whole(self._translated(levels, serving, finish))
+
+    def _translated(
+        self,
+        levels: Raster,
+        serving: Serving,
+        finish: Finish,
+        clip: Clip | None = None,
+        progress: Progress = lambda share: None,
+    ) -> Raster:
+        scale, size = self.card.serving(serving.scale, serving.size)
+        return translated(self._network, levels, scale, size, finish, self._tiling, clip, progress)

@@ -57,7 +57,7 @@ class _OnDisturbed(Term):
         x = torch.lerp(x, blurred, 0.2 + 0.7 * draw())
         x = torch.lerp(x.mean((2, 3), keepdim=True), x, 1 + 0.3 * draw())
         noise = 0.3 * draw().abs() * torch.randn_like(x)
-        return x + self.spread * (0.3 * draw() + 0.1 * draw(3) + noise)
+        return x + self.spread * (0.3 * draw() + 0.1 * draw(x.shape[1]) + noise)
 
 
 class BackTranslation(_OnDisturbed):

@@ -11,13 +11,14 @@ from torch.nn import functional as F
 
 from models.losses.passes import Passes
 from models.losses.term import Term
+from models.networks.base import with_channels
 from models.spec.base import Domain
 
 AREA_PX = 16
 
 
 def _areas(pictures: Tensor) -> Tensor:
-    return F.avg_pool2d(pictures, AREA_PX).permute(0, 2, 3, 1).flatten(0, 2)
+    return with_channels(F.avg_pool2d(pictures, AREA_PX), 3).permute(0, 2, 3, 1).flatten(0, 2)
 
 
 class Colour(Term):

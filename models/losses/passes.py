@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.networks.base import Generator, TaskNetwork
+from models.networks.base import Generator, TaskNetwork, run_padded, with_channels
 from models.networks.encoder import Encoder
 from models.networks.painter import Painter
 from models.spec.base import Domain, other
@@ -102,6 +102,10 @@ class Passes:
     def fake(self, source: Domain, transform: Transform | None = None) -> Tensor:
         return self.output(source, transform).picture
 
+    def unchanged(self, source: Domain) -> Tensor:
+        """The real pictures, with their translations' channels."""
+        return with_channels(self.real(source), self.fake(source).shape[1])
+
     @torch.no_grad()
     def averaged(self, source: Domain) -> Output:
         """What the generator's averaged weights make of the real pictures."""
@@ -111,7 +115,7 @@ class Passes:
         if (key := (source, judge, True)) not in self._levels:
             region = self.region(source)
             # The judge sees only what was painted on the object, so spilling over earns nothing.
-            seen = torch.lerp(self.real(source), self.fake(source), region)
+            seen = torch.lerp(self.unchanged(source), self.fake(source), region)
             self._levels[key] = self._judged(source, judge, seen, region * smallness(region))
         return self._levels[key]
 
@@ -124,8 +128,10 @@ class Passes:
     def _run(
         self, generator: Generator, source: Domain, x: Tensor, transform: Transform | None
     ) -> Output:
+        if not isinstance(generator, Generator):  # Terms work on any function of pictures.
+            return Output(generator(x))
         if not isinstance(generator, Painter):
-            return Output(padded_run(generator, x))
+            return Output(run_padded(generator, x).float())
         if source not in self._grains:
             shape = len(x), x.shape[2] // 2, x.shape[3] // 2, generator.grain.shape[1]
             self._grains[source] = torch.randn(shape, device=x.device).permute(0, 3, 1, 2)
@@ -147,17 +153,9 @@ class Passes:
         """Colours first, then each stage of pretrained features."""
         judge = self._networks.judges[source][number]
         x, weights = x[..., *self._window], weights[..., *self._window]
-        return [Level(seen, resized(weights, seen)) for seen in (judge.colours(x), *judge(x))]
-
-
-def padded_run(generator: Generator, x: Tensor) -> Tensor:
-    """A U-Net needs sides that are a multiple of up to 256."""
-    height, width = x.shape[2:]
-    multiple = getattr(generator, "multiple", 1)
-    if height % multiple or width % multiple:
-        x = F.pad(x, (0, -width % multiple, 0, -height % multiple), "replicate")
-    output: Tensor = generator(x)
-    return output[..., :height, :width].float()
+        # The judge sees other bands mixed into three, so only this level tells them apart.
+        colours = judge.colours(x) if x.shape[1] == 3 else 2 * x
+        return [Level(seen, resized(weights, seen)) for seen in (colours, *judge(x))]
 
 
 def _coarse(gradient: Tensor) -> Tensor:

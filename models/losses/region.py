@@ -18,5 +18,5 @@ class Mask(Term):
 
 class Background(Term):
     def generator_loss(self, passes: Passes) -> Tensor:
-        change = passes.fake(self.source) - passes.real(self.source)
+        change = passes.fake(self.source) - passes.unchanged(self.source)
         return (change.abs() * (1 - passes.region(self.source))).mean()

@@ -63,9 +63,9 @@ class _Moments(nn.Module):
 class Statistics(Term):
     """Colours count too: to the judge, a blank black picture is much like a blank white one."""
 
-    def __init__(self, source: Domain, judge: int, stages: int) -> None:
+    def __init__(self, source: Domain, judge: int, stages: int, bands: int) -> None:
         super().__init__(source, judge)
-        self._levels = [_Moments(channels) for channels in (3, *CHANNELS[:stages])]
+        self._levels = [_Moments(channels) for channels in (bands, *CHANNELS[:stages])]
         self.levels = nn.ModuleList(self._levels)
 
     def prepare(self, samples: Sequence[Passes]) -> None:

@@ -9,14 +9,13 @@ import torch
 from torch import Tensor
 
 from models.evaluation.report import spread
-from models.losses.passes import padded_run
 from models.losses.task import Alignment, class_weights, pseudo_labels, task_loss
 from models.methods.base import Losses, Method, Setup
 from models.methods.optimisers import descend, follow, numbers, trainable
 from models.methods.stages import Stages
 from models.methods.translation import Translation
 from models.networks import build_task_network
-from models.networks.base import Network, TaskNetwork, evaluating
+from models.networks.base import Network, TaskNetwork, evaluating, run_padded
 from models.networks.discriminators import logit_discriminator
 from models.networks.photo_tasks import OnBackbone
 from models.networks.precision import autocast
@@ -115,7 +114,7 @@ class Cycada(Method):
         if isinstance(network, OnBackbone):
             steps = range(math.ceil(CALIBRATION_PICTURES / self.options.task_batch_size))
             pictures = torch.cat([self._task_data.draw(self.source, n).pictures for n in steps])
-            network.encoder.calibrate(pictures.expand(-1, 3, -1, -1))
+            network.encoder.calibrate(pictures)
 
     def enter(self, stage: str) -> None:
         if stage == "task":
@@ -175,9 +174,9 @@ class Cycada(Method):
     def _translated(self, pictures: Tensor) -> Tensor:
         generator = self.pixels.averages[self.source]
         if self.options.noise or self.options.dropout:  # Their variety helps the task network.
-            return padded_run(generator, pictures)
+            return run_padded(generator, pictures).float()
         with evaluating(generator):
-            return padded_run(generator, pictures)
+            return run_padded(generator, pictures).float()
 
     def _feature_losses(
         self, source: Tensor, labels: Tensor, target: Tensor

@@ -72,7 +72,7 @@ def build_terms(
         "paired": lambda: [Paired(source)],
         "paired_features": lambda: [PairedFeatures(source, judge) for judge in judges],
         "feature_adversarial": lambda: [FeatureAdversarial(source, j, options) for j in judges],
-        "statistics": lambda: [Statistics(source, judge, stages) for judge in judges],
+        "statistics": lambda: [Statistics(source, j, stages, spec.out_channels) for j in judges],
         "direction": lambda: [Direction(source, judge, stages) for judge in judges],
         "mask": lambda: [Mask(source)] if has_mask else [],
         "background": lambda: [Background(source)],

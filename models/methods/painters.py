@@ -3,6 +3,8 @@
 import torch
 from torch import Tensor
 
+from models.imaging.levels import with_bands
+from models.networks.base import with_channels
 from models.networks.encoder import Encoder
 from models.networks.painter import Painter
 from models.spec.base import Domain, other
@@ -20,7 +22,8 @@ def calibrate(encoder: Encoder, samples: list[Batch], domain: Domain, redrawn: b
         pictures = torch.cat([sample.pictures[domain] for sample in samples])
         encoder.stretch_colours(pictures)
     else:
-        pictures = torch.cat([x for sample in samples[::2] for x in sample.pictures.values()])
+        both = (x for sample in samples[::2] for x in sample.pictures.values())
+        pictures = torch.cat([with_channels(x, 3) for x in both])
     encoder.calibrate(pictures)
 
 
@@ -29,6 +32,7 @@ def start(
 ) -> None:
     if len(painter.palette):
         drawings = pictures.sample(other(source), 2 * SAMPLE_PICTURES)
+        drawings = [with_bands(drawing, painter.spec.out_channels) for drawing in drawings]
         colours, shares, _ = find_palette(drawings, len(painter.palette))
         off = torch.cdist(colours, (painter.palette.cpu() + 1) * 127.5).amin(1)
         # A model that goes on to drawings in other colours cannot keep its palette.

@@ -2,18 +2,18 @@
 
 import contextlib
 from collections.abc import Iterator
-from typing import Literal, TypeVar
+from typing import Literal, TypeVar, cast
 
-import numpy as np
 import torch
-from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from models.imaging.levels import mixing
+from models.imaging.picture import Pixels
 from models.spec.architecture import CODER_PX, Architecture, GeneratorSpec, TaskSpec
 
 Convolution = nn.Conv2d | nn.ConvTranspose2d
-_LUMA = (0.299, 0.587, 0.114)  # as in Pillow
+_SMALLEST_SIDE = 16  # Instance norms and reflection need a few positions at the coarsest level.
 
 
 class Network(nn.Module):
@@ -31,10 +31,17 @@ class Generator(Network):
     """Maps a batch of pictures in [-1, 1] to one of the same height and width."""
 
     spec: GeneratorSpec
+    reach_px = 32  # Farther than this, the input hardly affects an output pixel.
+    tile_px = 1024  # With its margins, such a tile takes about 600 MB.
 
     def __init__(self, spec: GeneratorSpec, multiple: int) -> None:
         super().__init__(spec)
         self.multiple = multiple  # Height and width must be multiples of this.
+        self.period_px = multiple  # A tile must start at a multiple of this.
+
+    def stages(self) -> list[nn.Module]:
+        """Its instance norms' layers in order, cut where activations are small and of one shape."""
+        return [self]
 
     def taps(self, x: Tensor) -> list[Tensor]:
         """Features from along the way in, which the contrastive term compares."""
@@ -124,9 +131,31 @@ def evaluating(network: nn.Module) -> Iterator[None]:
 
 
 def with_channels(x: Tensor, channels: int) -> Tensor:
-    if x.shape[1] == 3 and channels == 1:
-        return (x * x.new_tensor(_LUMA)[:, None, None]).sum(1, keepdim=True)
-    return x.expand(-1, channels, -1, -1)
+    if x.shape[1] in (1, channels):
+        return x.expand(-1, channels, -1, -1)
+    shares = x.new_tensor(mixing(x.shape[1], channels).T)
+    return (x[:, None] * shares[..., None, None]).sum(2)
+
+
+def padded_side(side: int, multiple: int) -> int:
+    # While a model is exported its sides are symbols, which `max` would fix at one value.
+    return (cast(int, torch.sym_max(side, _SMALLEST_SIDE)) + multiple - 1) // multiple * multiple
+
+
+def mirrored_out(x: Tensor, multiple: int) -> Tensor:
+    """To sides that a generator takes. F.pad would mirror only once."""
+    for axis in (2, 3):
+        side = x.shape[axis]
+        if torch.compiler.is_exporting() or padded_side(side, multiple) != side:
+            steps = torch.arange(padded_side(side, multiple), device=x.device)
+            last = torch.arange(side, device=x.device)[-1]
+            x = x.index_select(axis, last - (last - steps % (2 * last).clamp(min=1)).abs())
+    return x.contiguous(memory_format=torch.channels_last)
+
+
+def run_padded(generator: Generator, x: Tensor) -> Tensor:
+    output: Tensor = generator(mirrored_out(x, generator.multiple))
+    return output[..., : x.shape[2], : x.shape[3]]
 
 
 def stretched(x: Tensor, height: int, width: int) -> Tensor:
@@ -146,7 +175,7 @@ def best_device() -> torch.device:
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 
-def to_batch(pixels: NDArray[np.uint8], device: torch.device) -> Tensor:
-    """Turn 8-bit N x H x W x C pixels into a channels-last batch in [-1, 1]."""
-    batch: Tensor = torch.tensor(pixels, device=device).permute(0, 3, 1, 2) / 127.5 - 1
+def to_batch(pixels: Pixels, device: torch.device) -> Tensor:
+    """Turn N x H x W x C levels into a channels-last batch in [-1, 1]."""
+    batch: Tensor = torch.from_numpy(pixels.copy()).to(device).permute(0, 3, 1, 2) / 127.5 - 1
     return batch

@@ -107,7 +107,10 @@ class Mapper(nn.Module):
 
     def mix(self, codes: Tensor) -> tuple[Tensor, Tensor]:
         """Each code's neighbours by number, and their shares."""
-        nearest = torch.cdist(codes, self.bank).topk(self.neighbours, largest=False).indices
+        # In the order of their distances. ONNX has no cdist.
+        with torch.autocast(codes.device.type, enabled=False):
+            apart = self.bank.square().sum(1) - 2 * codes.float() @ self.bank.T
+        nearest = apart.topk(self.neighbours, largest=False).indices
         pairs = torch.cat(torch.broadcast_tensors(codes[:, None], self.bank[nearest]), 2)
         return nearest, self.score(pairs)[..., 0].float().softmax(1)
 

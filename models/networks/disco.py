@@ -12,6 +12,7 @@ from models.spec.architecture import DiscoSpec
 class DiscoGenerator(Generator):
     def __init__(self, spec: DiscoSpec) -> None:
         super().__init__(spec, multiple=16)
+        self.reach_px = 48
         widths = [spec.width * 2**level for level in range(4)]
         first = nn.Conv2d(spec.in_channels, spec.width, 4, 2, 1, bias=False)
         self.body = nn.Sequential(first, nn.LeakyReLU(0.2))

@@ -4,6 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
+from models.networks.base import with_channels
+
 CHANNELS = (64, 128, 256, 512)  # at strides 4, 8, 16 and 32
 
 
@@ -56,7 +58,7 @@ class Encoder(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        x = self.stem(self.colours(x).to(self.stem.weight.dtype))
+        x = self.stem(self.colours(with_channels(x, 3)).to(self.stem.weight.dtype))
         x = F.max_pool2d(x, 3, 2, 1).relu_()  # The same as the other order, on a quarter as much.
         features = []
         for stage, standardise in zip(self.stages, self.outputs, strict=True):
@@ -67,6 +69,7 @@ class Encoder(nn.Module):
     @torch.no_grad()
     def stretch_colours(self, pictures: Tensor) -> None:
         """Give these pictures a photo's contrast. A pale drawing would barely stir the features."""
+        pictures = with_channels(pictures, 3)
         self.colours.mean[:, 0, 0] = pictures.mean((0, 2, 3))
         self.colours.std[:] = 1.5 * (pictures - self.colours.mean).std().clamp(min=0.05)
 

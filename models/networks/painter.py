@@ -3,13 +3,11 @@
 It paints over its input through a mask of its own or, for a drawing, picks colours from a palette.
 """
 
-import math
-
 import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import Generator
+from models.networks.base import Generator, with_channels
 from models.networks.encoder import Encoder
 from models.spec.architecture import PainterSpec
 
@@ -54,19 +52,22 @@ class _Level(nn.Module):
 
 
 class Painter(Generator):
+    spec: PainterSpec
+
     def __init__(self, spec: PainterSpec) -> None:
         super().__init__(spec, multiple=16)
+        self.reach_px, self.tile_px, self.period_px = 128, 1280, 2 * GRAIN_PERIOD
         self.encoder = Encoder(STAGES)
         # Noise lets a texture start in a flat area. It is stored, so that serving repeats.
         self.grain = nn.Buffer(torch.randn(1, spec.grain, GRAIN_PERIOD, GRAIN_PERIOD))
-        self.palette = nn.Buffer(torch.zeros(spec.palette, 3))
-        widths, skips = spec.widths, (*reversed(self.encoder.channels), 4 * 3)
+        self.palette = nn.Buffer(torch.zeros(spec.palette, spec.out_channels))
+        widths, skips = spec.widths, (*reversed(self.encoder.channels), 4 * spec.in_channels)
         self.levels = nn.ModuleList(
             _Level(*level, spec.grain)
             for level in zip((None, *widths[:-1]), skips, widths, spec.blocks, strict=True)
         )
         # Outputs for each of the four pixels under a stride-2 position.
-        self.head = nn.Conv2d(widths[-1], (spec.palette or 5) * 4, 3, 1, 1)
+        self.head = nn.Conv2d(widths[-1], (spec.palette or spec.out_channels + 2) * 4, 3, 1, 1)
         with torch.no_grad():
             self.head.weight *= 0.1
 
@@ -74,9 +75,10 @@ class Painter(Generator):
     def start_near(self, source_colour: Tensor, target_colour: Tensor, masked: Tensor) -> None:
         """Begin at the target's mean colour. From far away, training can settle on a wrong one."""
         assert self.head.bias is not None
-        bias = self.head.bias.view(5, 4)
-        bias[:3] = (torch.atanh(target_colour / _REACH) - source_colour)[:, None]
-        bias[4] = masked.logit(eps=0.02)
+        bias = self.head.bias.view(-1, 4)
+        under = with_channels(source_colour[None, :, None, None], len(target_colour)).flatten()
+        bias[:-2] = (torch.atanh(target_colour / _REACH) - under)[:, None]
+        bias[-1] = masked.logit(eps=0.02)
 
     @torch.no_grad()
     def start_with(self, palette: Tensor, shares: Tensor) -> None:
@@ -87,7 +89,9 @@ class Painter(Generator):
     def decode(self, x: Tensor, grain: Tensor) -> Tensor:
         """The head's outputs. They and `grain` have half the height and width of `x`."""
         hidden = x
-        skips = (*reversed(self.encoder(x)), F.pixel_unshuffle(self.encoder.colours(x), 2))
+        # The encoder sees any bands mixed into three. Doubled, they have about its colours' spread.
+        bands = self.encoder.colours(x) if self.spec.in_channels == 3 else 2 * x
+        skips = (*reversed(self.encoder(x)), F.pixel_unshuffle(bands, 2))
         for level, skip in zip(self.levels, skips, strict=True):
             hidden = level(hidden, skip, grain)
         outputs: Tensor = self.head(hidden)
@@ -102,7 +106,8 @@ class Painter(Generator):
                 return (odds @ self.palette).permute(0, 3, 1, 2), outputs
         # Neighbours are averaged, or the four outputs of a position could weave a checkerboard.
         outputs = F.avg_pool2d(F.pad(outputs, (0, 1, 0, 1), "replicate"), 2, 1)
-        colour, fade, mask = outputs.split([3, 1, 1], dim=1)
+        colour, fade, mask = outputs.split([self.spec.out_channels, 1, 1], dim=1)
+        x = with_channels(x, self.spec.out_channels)
         # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
         # nearly the identity at the start, and let it reach black and white.
         paint = _REACH * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))
@@ -114,9 +119,9 @@ class Painter(Generator):
         return torch.lerp(x, paint, share), mask
 
     def forward(self, x: Tensor) -> Tensor:
-        rows, columns = x.shape[2] // 2, x.shape[3] // 2
-        tiles = (math.ceil(side / GRAIN_PERIOD) for side in (rows, columns))
-        grain = self.grain.repeat(1, 1, *tiles)[..., :rows, :columns]
+        rows, columns = (torch.arange(side // 2, device=x.device) for side in x.shape[2:])
+        grain = self.grain.index_select(2, rows % GRAIN_PERIOD)
+        grain = grain.index_select(3, columns % GRAIN_PERIOD)
         return self.render(x, self.decode(x, grain), serving=True)[0]
 
     def taps(self, x: Tensor) -> list[Tensor]:

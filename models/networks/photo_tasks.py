@@ -3,7 +3,7 @@
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import TaskNetwork, with_channels
+from models.networks.base import TaskNetwork
 from models.networks.encoder import Encoder
 from models.networks.painter import Block, pixel_norm
 from models.spec.architecture import PhotoTaskSpec, SegmenterSpec
@@ -17,7 +17,7 @@ class OnBackbone(TaskNetwork):
         self.encoder = Encoder(stages).requires_grad_()
 
     def features(self, x: Tensor) -> list[Tensor]:
-        levels: list[Tensor] = self.encoder(with_channels(x, 3))
+        levels: list[Tensor] = self.encoder(x)
         return levels
 
 

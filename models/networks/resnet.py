@@ -50,8 +50,11 @@ class Block(nn.Module):
 
 
 class ResNetGenerator(Generator):
+    spec: ResNetSpec
+
     def __init__(self, spec: ResNetSpec) -> None:
         super().__init__(spec, multiple=4)
+        self.reach_px, self.tile_px = 28 + 4 * len(spec.blocks), 768
         affine, outer = spec.affine, spec.down[-1]
         layers: list[nn.Module] = [ConvNorm(_reflecting(spec.in_channels, spec.stem, 7), affine)]
         for inputs, outputs in pairwise((spec.stem, *spec.down)):
@@ -72,6 +75,11 @@ class ResNetGenerator(Generator):
 
     def forward(self, x: Tensor) -> Tensor:
         return torch.tanh(self.head(self.body(x)))
+
+    def stages(self) -> list[nn.Module]:
+        first = 3 + 2 * self.spec.antialias_down
+        last = first + len(self.spec.blocks)
+        return [self.body[:first], *self.body[first:last], self.body[last:]]
 
     def taps(self, x: Tensor) -> list[Tensor]:
         """CUT's: the padded input, both halving convolutions, and the first and fifth block."""

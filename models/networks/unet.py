@@ -20,6 +20,7 @@ class UNetGenerator(Generator):
     def __init__(self, spec: UNetSpec) -> None:
         widths, (first, rest) = spec.widths, spec.kernels
         super().__init__(spec, multiple=2 ** len(widths))
+        self.reach_px, self.tile_px = 2 * self.multiple, 768
         self.down, self.dropout = nn.ModuleList(), spec.dropout
         for level, (inputs, outputs) in enumerate(pairwise((spec.in_channels, *widths))):
             kernel = rest if level else first

@@ -23,7 +23,8 @@ ScaleOrAuto = Literal["auto", "fit", "resize", "native"]
 Recipe = Literal["fast", "paper"]
 Domain = Literal["A", "B"]
 Direction = Literal["AtoB", "BtoA"]
-Channels = Literal[1, 3]
+MAX_BANDS = 64
+Channels = Annotated[int, Field(ge=1, le=MAX_BANDS)]
 Use = Literal["translate", "predict", "generate"]  # what a model does, and the route for it
 DEFAULT_SIZE = 256
 

@@ -10,7 +10,8 @@ from safetensors import SafetensorError, safe_open
 
 from models.errors import Invalid
 from models.spec.architecture import Architecture
-from models.spec.base import Scale, Size, Spec, explain
+from models.spec.bands import Bands
+from models.spec.base import Scale, ScaleOrAuto, Size, Spec, explain
 
 METADATA_KEY = "zorse"
 
@@ -36,12 +37,30 @@ class Card(Spec):
     architecture: Architecture
     source: str = "A"
     target: str = "B"
-    value_range: tuple[Literal[0], Literal[255]] = (0, 255)  # the pixel values mapped to [-1, 1]
+    source_bands: Bands | None = Field(None, description="By default 8 bits for each channel.")
+    target_bands: Bands | None = None
     scale: Scale
     size: Size
     training: Training | None = None
     scores: dict[str, float] = Field(default_factory=dict, description="On held-out pictures.")
     credits: list[str] = Field(default_factory=list)
+
+    @property
+    def reads(self) -> Bands:
+        return self.source_bands or Bands.plain(getattr(self.architecture, "in_channels", 3))
+
+    @property
+    def writes(self) -> Bands:
+        return self.target_bands or Bands.plain(getattr(self.architecture, "out_channels", 3))
+
+    @property
+    def needed_format(self) -> Literal["tiff"] | None:
+        """The only one that can hold its results, if there is just one."""
+        return None if self.writes.count in (1, 3) else "tiff"
+
+    def serving(self, scale: ScaleOrAuto, size: int | None) -> tuple[Scale, int]:
+        """A request's, with the card's for those that it leaves open."""
+        return self.scale if scale == "auto" else scale, size or self.size
 
 
 def read_card(path: Path) -> Card:

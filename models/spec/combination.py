@@ -10,10 +10,6 @@ _TEACHING_TERMS = (
     "paired_features",
 )  # fmt: skip
 _PAINTER_OPTIONS = ("mask", "self_training", "muon_rate", "encoder_learning_rate", "detail")
-_COLOUR_TERMS = (
-    "feature_adversarial", "statistics", "direction", "paired_features", "colour",
-    "back_translation",
-)  # fmt: skip
 _MULTIPLES = {"painter": 16, "disco": 16}
 
 
@@ -74,12 +70,6 @@ def _network_conflicts(options: TranslationOptions) -> Iterator[Change]:
 
 def _channel_conflicts(options: TranslationOptions) -> Iterator[Change]:
     if options.channels[0] != options.channels[1]:
-        for name in ("identity", "contrastive", "contrastive_identity", "background"):
+        for name in ("identity", "contrastive", "contrastive_identity"):
             if getattr(options, name):
                 yield Change(f"options.{name} needs equal channels in A and B", {name: 0})
-    if 1 in options.channels:
-        if options.generator == "painter":
-            yield Change("The fast recipe's generator needs 3 channels. Choose recipe paper", {})
-        for name in _COLOUR_TERMS:
-            if getattr(options, name):
-                yield Change(f"options.{name} needs 3 channels", {name: 0})

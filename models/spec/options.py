@@ -32,7 +32,9 @@ class Options(Spec):
     stretch: bool = Field(False, description="Read pictures as squares, whatever their shape.")
     flip: bool = Field(True, description="Mirror half of the pictures.")
     turn: bool = Field(False, description="Rotate pictures too: for views from straight above.")
-    channels: tuple[Channels, Channels] = Field((3, 3), description="Of A and B; 1 is grey.")
+    channels: tuple[Channels, Channels] = Field(
+        (3, 3), description="Of A and B; 1 is grey. By default the data's."
+    )
 
     learning_rate: Rate = 2e-4
     betas: tuple[Beta, Beta] = (0.5, 0.999)

@@ -29,6 +29,8 @@ class Facts(NamedTuple):
     grey: bool  # in both domains
     labels: tuple[LabelKind, ...]  # those that the source domain has for training
     target_is_scored: bool  # The target domain has test labels.
+    channels: tuple[int, int] = (3, 3)  # of networks for A's bands and B's
+    scans: bool = False  # The pictures are too large to be shrunk.
 
 
 class Output(NamedTuple):

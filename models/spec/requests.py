@@ -10,11 +10,8 @@ from models.spec.base import Direction, Domain, Name, Scale, ScaleOrAuto, Size, 
 from models.spec.training import Budget, TrainRequest
 
 DEFAULT_MODEL = "horse2zebra"
-Format = Literal["png", "jpeg", "webp", "tiff"]
-SUFFIXES: dict[str, Format] = {
-    ".jpg": "jpeg", ".jpeg": "jpeg", ".png": "png", ".webp": "webp", ".tif": "tiff",
-    ".tiff": "tiff",
-}  # fmt: skip
+Format = Literal["png", "jpeg", "webp", "tiff", "avif", "bmp", "gif"]
+ExportFormat = Literal["safetensors", "onnx"]
 
 
 class Serving(Spec):
@@ -87,19 +84,38 @@ class EvaluateRequest(Serving):
     )
 
 
-class PredictRequest(Spec):
-    kind: Literal["predict"]
-    model: str
+class OnSplit(Spec):
+    """A job that runs a model over one folder of a data set."""
+
     dataset: Name
     split: Literal["train", "test"] = "test"
     domain: Domain | None = Field(None, description="By default the one that the model reads.")
 
 
-JobRequest = TrainRequest | EvaluateRequest | PredictRequest
+class PredictRequest(OnSplit):
+    kind: Literal["predict"]
+    model: str
+
+
+class TranslateSplitRequest(OnSplit, TranslateRequest):
+    kind: Literal["translate"]
+    model: str = DEFAULT_MODEL
+
+
+class TranslateUploadRequest(TranslateRequest):
+    """Made by POST /translate."""
+
+    kind: Literal["translate"] = "translate"
+    model: str
+    file: str
+
+
+JobRequest = TrainRequest | EvaluateRequest | PredictRequest | TranslateSplitRequest
 _KINDS: dict[str, type[JobRequest]] = {
     "train": TrainRequest,
     "evaluate": EvaluateRequest,
     "predict": PredictRequest,
+    "translate": TranslateSplitRequest,
 }
 
 

@@ -129,12 +129,23 @@ class TrainRequest(Spec):
             raise Invalid("`init` is a painter, which only the fast recipe trains. Choose that.")
 
     def settled(self, facts: Facts) -> "TrainRequest":
-        """With the size and options that the method leaves to the data."""
-        if not (settle := METHODS[self.method].settle):
-            return self
-        size, found = settle(facts, self.recipe, self.options)
-        size = self.size if "size" in self.model_fields_set else size
-        settled = self.model_copy(update={"size": size, "options": self.options | found})
+        """With the scale, size and options that follow from the data."""
+        size, found = self.size, dict[str, Any]()
+        if settle := METHODS[self.method].settle:
+            size, found = settle(facts, self.recipe, self.options)
+        elif facts.grey and self.recipe == "paper" and not self.init:
+            found["channels"] = 1, 1
+        if facts.channels != (3, 3):
+            found["channels"] = facts.channels
+        if "channels" in self.options:
+            found.pop("channels", None)
+        settled = self.model_copy(
+            update={
+                "size": self.size if "size" in self.model_fields_set else size,
+                "scale": "native" if facts.scans and self.scale == "auto" else self.scale,
+                "options": self.options | found,
+            }
+        )
         try:
             settled._check_options()
         except ValueError as error:

@@ -10,8 +10,8 @@ import torch
 from numpy.typing import NDArray
 from torch import Tensor
 
-from models.imaging.codec import Pixels
 from models.imaging.labels import Truth, resize_labels
+from models.imaging.picture import Pixels
 from models.imaging.resize import resize
 from models.networks.base import to_batch, with_channels
 from models.spec.base import Domain

@@ -7,7 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from models.evaluation.pixels import pixel_change
-from models.imaging.codec import Pixels
+from models.imaging.levels import as_rgb
+from models.imaging.picture import Pixels
 from models.imaging.resize import resize
 
 COPY_LEVELS = 1.5
@@ -43,7 +44,7 @@ def correlation(first: NDArray[np.float32], second: NDArray[np.float32]) -> floa
 
 
 def _thumbnail(pixels: Pixels) -> NDArray[np.float32]:
-    return resize(pixels, (32, 32)).astype(np.float32)
+    return resize(as_rgb(pixels), (32, 32)).astype(np.float32)
 
 
 def _variety(thumbnails: NDArray[np.float32]) -> float:

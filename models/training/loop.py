@@ -3,7 +3,7 @@
 import math
 import pkgutil
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from statistics import fmean
@@ -16,6 +16,8 @@ from models.methods.base import Method, Setup
 from models.networks.backbones import DINOV2, Backbones
 from models.networks.base import Generator, best_device
 from models.networks.model_file import dump_model
+from models.spec.bands import Bands
+from models.spec.base import Domain, other
 from models.spec.card import Card, Training
 from models.spec.command import training_command
 from models.spec.methods import METHODS
@@ -67,6 +69,7 @@ class Run:
         state: Path | None = None,
         more: Sequence[Budget] = (),
         labels: Labels | None = None,
+        bands: Mapping[Domain, Bands] | None = None,
     ) -> None:
         entry = METHODS[request.method]
         saved = State.read(state, entry.options) if state else None
@@ -75,6 +78,7 @@ class Run:
         self._outputs, self._device = request.outputs(), best_device()
         self._pictures = pictures = Pictures(sources, request, scratch, labels)
         self._reviewer = Reviewer(pictures, backbones, self._device)
+        self._bands = bands or {}
         self.losses: dict[str, float] = {}
 
         torch.manual_seed(request.seed)
@@ -273,10 +277,13 @@ class Run:
         if best:
             network.load_state_dict(best.weights)
         examples = partial(self._reviewer.examples, network, output.domain)
+        reads = other(output.domain) if output.use == "generate" else output.domain
         card = Card(
             architecture=network.spec,
             source=output.source,
             target=output.target,
+            source_bands=self._bands.get(reads) if output.use != "generate" else None,
+            target_bands=self._bands.get(other(reads)) if output.use != "predict" else None,
             scale=choose_scale(request, self._data.options, output, examples),
             size=request.size,
             training=Training(

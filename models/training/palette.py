@@ -7,14 +7,14 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.imaging.codec import Pixels
+from models.imaging.picture import Pixels
 
 COLOURS = 16
 SAMPLE_PIXELS = 50_000
 
 
 class Palette(NamedTuple):
-    colours: Tensor  # count x 3, in 8-bit levels
+    colours: Tensor  # count x channels, in 8-bit levels
     shares: Tensor
     coverage: float  # of the pixels off the commonest colour, those that are near another
 
@@ -22,7 +22,7 @@ class Palette(NamedTuple):
 def find_palette(pictures: Sequence[Pixels], count: int = COLOURS) -> Palette:
     """K-medians, which lands on flat colours where means would be pulled by their soft edges."""
     random, each = np.random.default_rng(0), SAMPLE_PIXELS // len(pictures)
-    drawn = [random.choice(picture.reshape(-1, 3), each) for picture in pictures]
+    drawn = [random.choice(picture.reshape(-1, picture.shape[2]), each) for picture in pictures]
     pixels = torch.from_numpy(np.concatenate(drawn)).float()
     colours = pixels[:1]
     for _ in range(count - 1):

@@ -9,8 +9,8 @@ from numpy.typing import NDArray
 
 from models.evaluation import MIN_PICTURES
 from models.evaluation.report import spread
-from models.imaging.codec import Pixels, Reader
 from models.imaging.labels import Labels, Truth, resize_labels
+from models.imaging.picture import Pixels, Reader
 from models.imaging.resize import resize, with_short_side
 from models.spec.base import Domain
 from models.spec.options import TranslationOptions

@@ -8,7 +8,7 @@ import torch
 from pydantic import Field, SerializeAsAny
 from torch import Tensor
 
-from models.imaging.codec import Pixels
+from models.imaging.picture import Pixels
 from models.spec.architecture import (
     DigitSpec,
     DiscoSpec,
@@ -100,7 +100,11 @@ def resemblance(grids: Mapping[Domain, Sequence[Tensor]]) -> float:
 
 def find_drawing(samples: Mapping[Domain, Sequence[Pixels]]) -> Domain | None:
     """The flatter domain, if a few colours make up most of it."""
-    flatness = {domain: np.mean([_flatness(p) for p in samples[domain]]) for domain in samples}
+    # Pictures of over 8 bits are measurements, and a palette would round them away.
+    flatness = {
+        domain: np.mean([_flatness(p) if p.dtype == np.uint8 else 0 for p in samples[domain]])
+        for domain in samples
+    }
     flatter = max(flatness, key=lambda domain: flatness[domain])
     drawn = flatness[flatter] > 0.18 and find_palette(samples[flatter]).coverage > 0.5
     return flatter if drawn else None
@@ -119,9 +123,8 @@ def architecture(options: TranslationOptions, source: Domain, forward: bool = Tr
     }
     if kind == "painter":
         draws = options.drawing == other(source)
-        return (
-            PainterSpec(blocks=(1, 2, 2, 1), grain=0, palette=COLOURS) if draws else PainterSpec()
-        )
+        drawing = {"blocks": (1, 2, 2, 1), "grain": 0, "palette": COLOURS} if draws else {}
+        return PainterSpec.model_validate(shared | drawing)
     if kind == "digit":
         return DigitSpec(width=width, noise=options.noise * forward, **shared)
     if kind == "disco":

@@ -11,7 +11,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.imaging.codec import Pixels
+from models.imaging.levels import as_rgb
+from models.imaging.picture import Pixels
 from models.imaging.resize import resize, with_short_side
 from models.networks.backbones import DINOV2_PATCH_PX, Backbones
 from models.networks.base import to_batch
@@ -35,7 +36,7 @@ class Patches:
     def __call__(self, pixels: Pixels) -> Tensor:
         """Unit-length features, rows x columns x channels."""
         rows, columns = (min(n, 2 * GRID) for n in with_short_side(pixels.shape[:2], GRID))
-        small = resize(pixels, (rows * DINOV2_PATCH_PX, columns * DINOV2_PATCH_PX))
+        small = resize(as_rgb(pixels), (rows * DINOV2_PATCH_PX, columns * DINOV2_PATCH_PX))
         batch = self._colours(to_batch(small[None], self.device))
         tokens = self._network.forward_features(batch.to(self._dtype))
         return F.normalize(tokens[0, 1:].float(), dim=1).view(rows, columns, -1)
@@ -70,7 +71,7 @@ class RegionFinder:
         # A rider is no more background than the horse, but resembles a horse far less.
         alike = ((patches @ thing / (thing @ thing + 1e-8) - 0.55) / 0.25).clamp(0, 1)
         shape = pixels.shape[:2]
-        small = resize(pixels, with_short_side(shape, min(REFINE_PX, *shape)))
+        small = resize(as_rgb(pixels), with_short_side(shape, min(REFINE_PX, *shape)))
         scores = torch.stack([standing_out * alike, standing_out * (1 - alike)])[:, None]
         score, others = F.interpolate(scores, small.shape[:2], mode="bicubic").clamp(0, 1).split(1)
         region = outline(score, to_batch(small[None], self._patches.device).contiguous())

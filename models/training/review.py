@@ -8,7 +8,9 @@ import torch
 
 from models.evaluation.features import Dinov2
 from models.evaluation.report import spread
-from models.imaging.codec import Picture, Pixels, encode
+from models.imaging.encoding import encode
+from models.imaging.levels import as_rgb
+from models.imaging.picture import Picture, Pixels
 from models.imaging.resize import resize
 from models.inference.sampling import draw, sheet
 from models.networks.backbones import Backbones
@@ -44,7 +46,9 @@ class Reviewer:
         else:
             before, after = self.examples(network, output.domain)
             side = max(len(picture) for picture in before)
-            rows = [np.hstack([resize(p, (side, side)) for p in row]) for row in (before, after)]
+            rows = [
+                np.hstack([resize(as_rgb(p), (side, side)) for p in row]) for row in (before, after)
+            ]
             pixels = np.vstack(rows)
         return encode(Picture(pixels, format="jpeg"))
 

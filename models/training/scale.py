@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from models.imaging.codec import Pixels
+from models.imaging.picture import Pixels
 from models.imaging.resize import resize
 from models.spec.base import Scale
 from models.spec.options import Kind, Options, TranslationOptions

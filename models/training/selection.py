@@ -11,7 +11,7 @@ from torch import Tensor
 from models.evaluation.distances import kernel_distance
 from models.evaluation.features import Dinov2, View
 from models.evaluation.structure import structure_score
-from models.imaging.codec import Pixels
+from models.imaging.picture import Pixels
 
 REFERENCE_PICTURES = 64
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import torch
 
-from models.imaging.codec import Pixels
+from models.imaging.picture import Pixels
 from models.inference.translator import Translator
 from models.networks.base import AnyNetwork, Generator
 from models.networks.painter import Painter

@@ -12,7 +12,7 @@ QUEUES = [
 
 @pytest.fixture(scope="package", params=QUEUES)
 def zorse(request, tmp_path_factory):
-    limits = {"max_pixels": 5_000_000, "max_image_bytes": 2_000_000}
+    limits = {"max_pixels": 5_000_000, "max_image_bytes": 2_000_000, "max_wait_s": 3}
     folder = tmp_path_factory.mktemp(request.param)
     with Deployment(folder, request.param, checkpoint_every_s=0.5, lease_s=5, **limits) as zorse:
         assert zorse.add_dataset("discs").status_code == 201

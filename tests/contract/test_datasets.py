@@ -45,6 +45,6 @@ def test_refusals_leave_nothing_behind(zorse):
     assert_problem(zorse.add_dataset("half", only_a), 422, "trainB", "Folders found: trainA")
     assert_problem(zorse.add_dataset("no/slash"), 422, "name")
     junk = zorse.client.post("/datasets", files={"file": b"junk"}, data={"name": "junk"})
-    assert_problem(junk, 422, "not a zip")
+    assert_problem(junk, 422, "not a zip or tar")
     assert_problem(zorse.client.post("/datasets", data={"name": "none"}), 422, "`file`")
     assert stored() == before

@@ -1,3 +1,6 @@
+import numpy as np
+import onnxruntime
+
 from tests import originals
 from tests.samples import levels_apart, opened, saved, scene
 from tests.servers import assert_problem
@@ -24,6 +27,18 @@ def test_import_serve_export_and_delete(zorse):
     assert copy["scale"] == "native"
     assert copy["id"] != card["id"]
     assert zorse.translate(saved(picture), model="copy").content == result
+
+
+def test_export_as_onnx(zorse):
+    network, picture = originals.as_if_trained(originals.resnet(blocks=1)), scene(52, 36)
+    zorse.add_model("portable", originals.pth(network.state_dict()))
+    content = zorse.client.get("/models/portable/export?format=onnx").content
+    batch = np.asarray(picture, np.float32).transpose(2, 0, 1)[None] / 127.5 - 1
+    ((result,),) = onnxruntime.InferenceSession(content).run(None, {"image": batch})
+    assert (
+        levels_apart((result.transpose(1, 2, 0) + 1) * 127.5, originals.run(network, picture)).max()
+        < 1.1
+    )
 
 
 def test_a_discriminator_is_refused(zorse):

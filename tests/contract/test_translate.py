@@ -5,13 +5,13 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from tests.samples import levels_apart, opened, public_data, saved, scene
+from tests.samples import levels_apart, opened, public_data, saved, scene, zipped
 from tests.servers import assert_problem
 
 JPEG = saved(scene(300, 200), "JPEG")
 
 
-@pytest.mark.parametrize("size", [(256, 256), (1, 1), (355, 32), (1001, 753)])
+@pytest.mark.parametrize("size", [(256, 256), (1, 1), (355, 32), (5000, 2), (1001, 753)])
 @pytest.mark.parametrize("scale", ["auto", "resize", "native"])
 def test_result_has_the_inputs_size_and_format(zorse, size, scale):
     response = zorse.translate(saved(scene(*size), "JPEG"), scale=scale)
@@ -19,7 +19,7 @@ def test_result_has_the_inputs_size_and_format(zorse, size, scale):
     assert opened(response.content).size == size
 
 
-@pytest.mark.parametrize("format", ["png", "jpeg", "webp", "tiff"])
+@pytest.mark.parametrize("format", ["png", "jpeg", "webp", "tiff", "avif", "bmp", "gif"])
 def test_format(zorse, format):
     response = zorse.translate(JPEG, format=format)
     assert response.headers["content-type"] == f"image/{format}"
@@ -57,9 +57,10 @@ BAD = {
     "empty": (b"", {}, 422, "not an image"),
     "cut short": (JPEG[: len(JPEG) // 2], {}, 422, "cut short"),
     "many pixels": (saved(Image.new("1", (3000, 3000))), {}, 413, "5,000,000 pixels"),
-    "many bytes": (JPEG + bytes(3_000_000), {}, 413, "too large"),
+    "many bytes": (JPEG + bytes(3_000_000), {}, 413, "Prefer: respond-async"),
     "just too many bytes": (JPEG + bytes(2_000_000), {}, 413, "ZORSE_MAX_IMAGE_BYTES"),
-    "thin strip": (saved(scene(5000, 2)), {}, 413, "would run at"),
+    "too slow": (saved(scene(90, 60)), {"size": "2048"}, 413, "Prefer: respond-async"),
+    "archive": (zipped({"a.jpg": JPEG}), {}, 422, "Prefer: respond-async"),
     "model": (JPEG, {"model": "unicorn"}, 404, "Unknown model 'unicorn'"),
     "option": (JPEG, {"strenght": "1"}, 422, "Unknown field 'strenght'"),
     "scale": (JPEG, {"scale": "huge"}, 422, "scale"),

@@ -54,20 +54,23 @@ def disc_labels(kind, pictures):
     if kind == "classes":
         truths = [np.array(number % 2, np.int16) for number in range(len(pictures))]
         return Labels(Classes(["even", "odd"], []), [truth.copy for truth in truths])
-    masks = [(read() == (165, 42, 42)).all(2).astype(np.int16) for read in pictures]
+    masks = [(read()[..., :3] == (165, 42, 42)).all(2).astype(np.int16) for read in pictures]
     return Labels(Classes(["ground", "disc"], [0, 7]), [mask.copy for mask in masks])
 
 
-def start(folder, recorder=None, init=None, state=None, more=(), sources=None, **fields):
+def start(
+    folder, recorder=None, init=None, state=None, more=(), sources=None, bands=None, **fields
+):
     request = TrainRequest(**{"dataset": "d", "name": "m", "size": 32} | fields)
-    request = request.settled(Facts(32, False, ("classes", "masks"), True))
+    channels = (bands["A"].channels, bands["B"].channels) if bands else (3, 3)
+    request = request.settled(Facts(32, False, ("classes", "masks"), True, channels))
     sources = sources or {"A": discs(), "B": discs(0.3, seed=10)}
     labels = None if request.labels() == "none" else disc_labels(request.labels(), sources["A"])
     if state:
         (folder / "state").write_bytes(state)
     state = state and folder / "state"
     recorder = recorder or Recorder()
-    return Run(request, sources, folder, recorder, Backbones(), init, state, more, labels)
+    return Run(request, sources, folder, recorder, Backbones(), init, state, more, labels, bands)
 
 
 def served(folder, model, pixels):

@@ -8,7 +8,8 @@ import torch
 from torch import nn
 
 from models.errors import Invalid
-from models.imaging.codec import Picture
+from models.imaging.picture import Picture
+from models.imaging.raster import whole
 from models.inference.importing import import_model
 from models.inference.predictor import Predictor
 from models.inference.translator import Translator
@@ -35,7 +36,7 @@ def assert_same_output(translator, network, picture=None):
     result = translator.translate(Picture(np.array(picture)), TranslateRequest(scale="native"))
     expected = originals.run(network, picture)
     assert expected.std() > 5
-    assert levels_apart(result.pixels, expected).max() <= 1
+    assert levels_apart(whole(result.pixels), expected).max() <= 1
 
 
 FAMILIES = {
@@ -149,7 +150,6 @@ REFUSED = {
     "several generators: G_A, G_B": pth({"G_A": RESNET, "G_B": RESNET}),
     "layers missing": pth({k: t for k, t in RESNET.items() if "11.conv_block.5" not in k}),
     "zero-padded": pth({k.replace("block.1.", "block.0."): t for k, t in RESNET.items()}),
-    "from 4 to 3 channels": pth(originals.resnet(channels=(4, 3)).state_dict()),
     "interpolation": pth(
         {k: t for k, t in originals.resnet(blur_up=True).state_dict().items() if "filt" not in k}
     ),

@@ -77,7 +77,7 @@ def check_serves(store, model):
     for use in model.card.architecture.uses:
         request = {"model": "m", "count": 2} if use == "generate" else {}
         message = Message({"use": use, "model": model.card.id, "request": request}, picture)
-        answer, again = (serve.run(message, store.settings, store.files) for _ in range(2))
+        answer, again = (serve.run(message, store.settings, store.files, print) for _ in range(2))
         assert answer == again
         if answer.fields["media_type"] == "application/json":
             assert sum(json.loads(answer.body)["scores"].values()) == pytest.approx(1, abs=1e-4)

@@ -4,20 +4,27 @@ import subprocess
 import sys
 import zipfile
 
+import numpy as np
 import pytest
 
 from tests import originals
 from tests.samples import (
     TINY_OPTIONS,
+    as_tiff,
     dataset_files,
+    from_tiff,
     levels_apart,
     masked_files,
     opened,
     saved,
     scene,
+    sensed,
+    tarred,
+    unzipped,
     written,
 )
 from tests.servers import ZORSE, environment
+from tests.videos import frames_of, video
 
 TINY = ["--method", "gcgan", "--recipe", "paper", "--size", "32", "--option", "transform=vf"]
 TINY += [f"--option={key}={json.dumps(value)}" for key, value in TINY_OPTIONS.items()]
@@ -44,17 +51,38 @@ def test_translate_a_folder(zorse, tmp_path):
         "[red]/b.png": saved(picture),
         "[red]/b.bmp": saved(picture, "BMP"),
         "[red]/broken.png": b"oops",
+        "clip.mp4": video([np.asarray(picture)] * 3),
         "notes.txt": b"hello",
     }
     written(files, tmp_path / "in")
     log = zorse("translate", "in", "in/out", code=1).stderr
     assert "[red]/broken.png: The file is not an image" in log
     assert "100%" in log
-    results = {p.name: opened(p.read_bytes()) for p in (tmp_path / "in/out").rglob("*.*")}
-    formats = {name: image.format for name, image in results.items()}
-    assert formats == {"a.JPG": "JPEG", "b.png": "PNG", "b.bmp.png": "PNG"}
-    assert {image.size for image in results.values()} == {(70, 50)}
-    assert "Keeping 3 files" in zorse("translate", "in", "in/out", code=1).stderr
+    results = {p.name: p.read_bytes() for p in (tmp_path / "in/out").rglob("*.*")}
+    assert results.pop("notes.txt") == b"hello" and len(frames_of(results.pop("clip.mp4"))) == 3
+    formats = {name: opened(content).format for name, content in results.items()}
+    assert formats == {"a.JPG": "JPEG", "b.png": "PNG", "b.bmp": "BMP"}
+    assert {opened(content).size for content in results.values()} == {(70, 50)}
+    assert "Keeping 5 files" in zorse("translate", "in", "in/out", code=1).stderr
+
+
+def test_train_on_two_folders_of_16_bit_bands_and_translate_an_archive(zorse, tmp_path):
+    files = {
+        f"{d}/{n}.tif": as_tiff(sensed(bands, n))
+        for d, bands in (("sar", 2), ("s2", 5))
+        for n in range(3)
+    }
+    written({"set.tar.gz": tarred(files, "gz")}, tmp_path)
+    log = zorse("train", "set.tar.gz", "--name", "m", "--steps", "2", *TINY).stderr
+    assert "A is s2: 48x40 px, 5 bands of 16 bits" in log
+    log = zorse("translate", "set.tar.gz", "out", "--model", "m", code=1).stderr
+    assert "sar/0.tif: The picture has 2 bands, and the model reads 5" in log
+    result = from_tiff(unzipped((tmp_path / "out/set.zip").read_bytes())["s2/0.tif"])
+    ranges = json.loads(zorse("model", "show", "m").stdout)["target_bands"]["ranges"]
+    assert (result.shape, result.dtype) == ((40, 48, 2), np.uint16)
+    assert all(
+        low < mean < high for (low, high), mean in zip(ranges, result.mean((0, 1)), strict=True)
+    )
 
 
 def test_import_export_and_translate_by_name_or_file(zorse, tmp_path):

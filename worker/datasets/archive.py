@@ -1,58 +1,76 @@
 """The stored form of a data set: one uncompressed zip of the original files, with an index."""
 
+import io
 import json
-import posixpath
 import zipfile
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NotRequired, TypedDict
+from typing import IO, NamedTuple
 
 import numpy as np
 
 from models.errors import Invalid
-from models.imaging.codec import Pixels, Reader, decode
+from models.imaging.decoding import decode
+from models.imaging.encoding import encode
 from models.imaging.labels import IGNORED, Classes, Labels, Truth, decode_mask
+from models.imaging.levels import levels_of, visible, white_of
+from models.imaging.picture import Limits, Picture, Pixels, Reader
+from models.imaging.raster import strips, whole
+from models.spec.bands import Bands
+from models.spec.base import Domain
+from worker.datasets.entries import Entry, half_of, matches, part_of
 from worker.datasets.labels import in_order
+from worker.datasets.layout import MASKS
+from worker.datasets.scans import cut
+from worker.datasets.sources import Member
+from worker.datasets.spans import stored_member
 
 FORMAT_VERSION = 1
 INDEX = "index.json"
-MASKS = "_masks"  # ends the name of a folder of them
-_CHECKED = 2**63  # the limit on pixels of files that were checked when they were packed
 
 
-class Entry(TypedDict):
-    """Entry n describes the zip's member named n."""
+class Windows(NamedTuple):
+    """How a job at `native` scale reads large pictures."""
 
-    folder: str
-    name: str
-    label: NotRequired[str]  # a picture's class
-    values: NotRequired[list[int]]  # those that a mask holds
-
-
-def matches(entries: list[Entry], first: str, second: str) -> list[tuple[int, int]]:
-    """The numbers of files named alike but for their extension. A repeated name matches nothing."""
-    found: dict[str, dict[str, list[int]]] = {first: {}, second: {}}
-    for number, entry in enumerate(entries):
-        if entry["folder"] in found:
-            stem = posixpath.splitext(entry["name"])[0]
-            found[entry["folder"]].setdefault(stem, []).append(number)
-    return [
-        (numbers[0], found[second][stem][0])
-        for stem, numbers in found[first].items()
-        if len(numbers) == len(found[second].get(stem, [])) == 1
-    ]
+    size: int
+    paired: bool
+    scratch: Path
 
 
 class Archive:
-    def __init__(self, path: Path) -> None:
+    def __init__(
+        self,
+        path: Path,
+        bands: Mapping[Domain, Bands] | None = None,
+        windows: Windows | None = None,
+    ) -> None:
+        """`bands` are a model's, to read the pictures as it expects them."""
         self._zip = zipfile.ZipFile(path)
         index = json.loads(self._zip.read(INDEX))
         if index["format_version"] != FORMAT_VERSION:
             raise Invalid("The data set was stored by a newer Zorse. Upgrade to use it.")
+        self.bands = {domain: Bands(**own) for domain, own in index["bands"].items()}
+        self.bands.update(bands or {})
         self._entries: list[Entry] = index["entries"]
+        if windows:
+            # Twice the size, so that random crops have room to move.
+            self._entries = cut(self._entries, 2 * windows.size, windows.paired)
+            self._scratch = windows.scratch
         self._mask_classes: dict[int, str] = dict(index["mask_classes"])
         # One reader for each file, so that it can stand for the file as a key.
-        self._readers = [partial(self._read, number) for number in range(len(self._entries))]
+        self._readers = [partial(self._read, entry) for entry in self._entries]
+
+    def members(self, folder: str) -> list[Member]:
+        """The files of a folder, and those of its masks."""
+        entries = (self._entries[n] for own in (folder, folder + MASKS) for n in self._numbers(own))
+        return [
+            Member(
+                f"{e['folder']}/{e['name']}", self._info(e).file_size, partial(self._own_file, e)
+            )
+            for e in entries
+        ]
 
     def pictures(self, folder: str) -> list[Reader]:
         """A reader for each picture in the folder."""
@@ -63,7 +81,7 @@ class Archive:
 
     def unlabelled(self, folder: str) -> list[Reader]:
         """Ordered by their content, so that not even the order tells of their classes."""
-        order = sorted(self._numbers(folder), key=lambda number: self._zip.getinfo(str(number)).CRC)
+        order = sorted(self._numbers(folder), key=lambda n: self._info(self._entries[n]).CRC)
         return [self._readers[number] for number in order]
 
     def pairs(self, first: str, second: str) -> list[tuple[Reader, Reader]]:
@@ -106,11 +124,42 @@ class Archive:
     def _numbers(self, folder: str) -> list[int]:
         return [number for number, entry in enumerate(self._entries) if entry["folder"] == folder]
 
-    def _read(self, number: int) -> Pixels:
-        content = self._zip.read(str(number))
-        if self._entries[number]["folder"].endswith(MASKS):
-            return decode_mask(content, _CHECKED)
-        return decode(content, _CHECKED).pixels
+    def _info(self, entry: Entry) -> zipfile.ZipInfo:
+        return self._zip.getinfo(str(entry["member"]))
+
+    def _file(self, entry: Entry) -> IO[bytes]:
+        assert self._zip.fp
+        return stored_member(self._zip.fp, self._info(entry))
+
+    def _own_file(self, entry: Entry) -> IO[bytes]:
+        return io.BytesIO(encode(self._picture(entry))) if "half" in entry else self._file(entry)
+
+    def _picture(self, entry: Entry) -> Picture:
+        if entry["folder"].endswith(MASKS):
+            return Picture(decode_mask(self._file(entry), Limits())[..., None])
+        picture = half_of(decode(self._file(entry)), entry.get("half"))
+        return replace(picture, declared_white=entry.get("white"))
+
+    def _read(self, entry: Entry) -> Pixels:
+        bands = self.bands[entry["folder"].removesuffix(MASKS)[-1]]
+        picture = self._window(entry, bands) if "cell" in entry else self._picture(entry)
+        if entry["folder"].endswith(MASKS):
+            return whole(picture.pixels)[..., 0]
+        return levels_of(picture, bands)
+
+    def _window(self, entry: Entry, bands: Bands) -> Picture:
+        """Only a tiled TIFF has cheap windows. Anything else is decoded once, onto the disk."""
+        path = self._scratch / f"scan{entry['member']}-{entry.get('half', 0)}.npy"
+        if not path.exists():
+            if (picture := self._picture(entry)).tiled:
+                return part_of(picture, entry["cell"])
+            values = visible(picture, white_of(picture, bands))
+            header = {"descr": values.dtype.str, "fortran_order": False, "shape": values.shape}
+            with path.open("wb") as file:
+                np.lib.format.write_array_header_1_0(file, header)
+                file.writelines(values[rows, :].tobytes() for rows in strips(values.shape))
+        plain = Picture(np.load(path, mmap_mode="r"), declared_white=entry.get("white"))
+        return part_of(plain, entry["cell"])
 
 
 def _looked_up(table: Truth, mask: Reader) -> Truth:

@@ -1,14 +1,16 @@
 """Work out a data set's classes: from its subfolders, and from the values in its masks."""
 
 import os
-import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 from models.errors import Invalid
+from models.imaging.kinds import result_names
 from models.spec.architecture import MAX_CLASSES
 from models.spec.requests import DatasetRequest
+from worker.datasets.entries import Entry
+from worker.datasets.layout import MASKS
 
 USUAL_IGNORE_INDEX = 255
 
@@ -61,20 +63,23 @@ def mask_classes(values: set[int], request: DatasetRequest) -> dict[int, str]:
     return {value: names[value] for value in sorted(values)}
 
 
-def counted(labels: Mapping[str, Iterable[str | None]]) -> dict[str, dict[str, int]]:
-    """Pictures per class, for each folder that has labels."""
-    counts = {folder: Counter(filter(None, found)) for folder, found in labels.items()}
+def give_classes(
+    entries: list[Entry], mask_classes: dict[int, str], request: DatasetRequest
+) -> dict[str, dict[str, int]]:
+    """Label the pictures. Returns how many each class has, for each folder with labels."""
+    counts: dict[str, Counter[str]] = {}
+    for folder in dict.fromkeys(entry["folder"] for entry in entries):
+        own = [entry for entry in entries if entry["folder"] == folder]
+        if folder.endswith(MASKS):
+            found = [mask_classes.get(value) for entry in own for value in entry["values"]]
+        else:
+            found = class_labels([entry["name"] for entry in own], request)
+            for entry, label in zip(own, found, strict=True):
+                if label:
+                    entry["label"] = label
+        counts[folder] = Counter(filter(None, found))
     return {f: {name: own[name] for name in in_order(own)} for f, own in counts.items() if own}
 
 
 def mask_names(files: Sequence[str]) -> list[str]:
-    """A distinct PNG name for each picture, which stays inside the folder that it is put in."""
-    plain = [re.sub(r"(?<![^/])\.\.(?=/)|:", "_", name) for name in files]
-    stems = [posixpath.splitext(name)[0] for name in plain]
-    uses, names = Counter(stems), {}
-    for name, stem in zip(plain, stems, strict=True):
-        stem = stem if uses[stem] == 1 else name  # x.jpg beside x.bmp gives x.jpg.png
-        while f"{stem}.png" in names:
-            stem += "_"
-        names[f"{stem}.png"] = name
-    return list(names)
+    return result_names(files, lambda _: ".png")

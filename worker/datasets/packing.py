@@ -1,84 +1,151 @@
 """Check what a user packed, and store it as an archive."""
 
+import itertools
 import json
-import posixpath
+import shutil
 import zipfile
-import zlib
-from collections import Counter, defaultdict
+from collections import Counter
 from pathlib import Path
-from statistics import median_low
-from typing import BinaryIO
+from typing import IO, BinaryIO
 
 import numpy as np
 
-from models.errors import Invalid, TooLarge, ZorseError
-from models.imaging.codec import decode
+from models.errors import Invalid, ZorseError
+from models.imaging.decoding import decode
 from models.imaging.labels import decode_mask
+from models.imaging.picture import Limits, Picture
+from models.spec.bands import Bands
+from models.spec.base import Domain
 from models.spec.requests import DatasetRequest
 from worker.datasets import labels
-from worker.datasets.archive import FORMAT_VERSION, INDEX, MASKS, Entry, matches
-from worker.datasets.layout import TRAINING_FOLDERS, place
+from worker.datasets.archive import FORMAT_VERSION, INDEX
+from worker.datasets.entries import Entry, half_of, matches, stem_of
+from worker.datasets.layout import MASKS, TRAINING_FOLDERS, Layout, Placed, place, unclear
+from worker.datasets.report import Checked, findings
 from worker.datasets.sources import Member, open_source
-from worker.records.types import Report, SkippedFile
+from worker.datasets.survey import bands_of, fits, survey
+from worker.records.types import LISTED, Report, SkippedFile
 from worker.settings import Settings
 
 # Training scales by the short side, which would make a thinner strip enormous.
 MAX_ASPECT = 50
+_NO_PAIR = "Not a side-by-side pair, which is twice as wide as high unless `paired` is given."
 
 
-class _Checker:
-    """Decodes each file, and notes what the report says about pictures."""
+class _Packer:
+    """Decodes each file now, so that no bad one can end a training run later."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._max_pixels = settings.max_pixels
-        self.shapes: dict[str, dict[str, tuple[int, int]]] = defaultdict(dict)  # by folder and stem
-        self.coloured: set[str] = set()
+    def __init__(self, archive: zipfile.ZipFile, limits: Limits, paired: bool) -> None:
+        self._archive, self._limits, self._paired = archive, limits, paired
+        self._numbers = itertools.count()
+        self.pictures: list[Checked] = []
+        self.masks: list[Entry] = []
+        self.skipped: list[SkippedFile] = []
 
-    def entry(self, folder: str, name: str, content: bytes) -> Entry:
-        stem = posixpath.splitext(name)[0]
-        if folder.endswith(MASKS):
-            mask = decode_mask(content, self._max_pixels)
-            self._check_fit(mask.shape[:2], folder.removesuffix(MASKS), stem)
-            values = np.bincount(mask.ravel()).nonzero()[0].tolist()
-            return Entry(folder=folder, name=name, values=values)
-        pixels = decode(content, self._max_pixels).pixels
-        if max(pixels.shape[:2]) > MAX_ASPECT * min(pixels.shape[:2]):
+    def add_pictures(self, placed: list[Placed]) -> None:
+        # The halves of a side-by-side file follow each other.
+        for member, parts in itertools.groupby(placed, lambda file: file.member):
+            try:
+                with member.open() as file:
+                    picture, number = decode(file, self._limits), next(self._numbers)
+                    found = [self._checked(picture, part, number) for part in parts]
+                    self._store(file, member, number)
+                self.pictures += found
+            except ZorseError as error:
+                self.skip(member.name, str(error))
+
+    def add_masks(self, placed: list[Placed]) -> None:
+        entries = (picture.entry for picture in self.pictures)
+        shapes = {(e["folder"] + MASKS, stem_of(e["name"])): e["shape"] for e in entries}
+        for folder, name, member, _ in placed:
+            try:
+                with member.open() as file:
+                    mask, number = decode_mask(file, self._limits), next(self._numbers)
+                    _check_fit(mask.shape, shapes.get((folder, stem_of(name))), folder)
+                    self._store(file, member, number)
+                seen = np.zeros(256, bool)
+                for row in np.array_split(mask, 1 + mask.size // 2**22):
+                    seen[row] = True
+                entry = Entry(folder=folder, name=name, member=number, shape=mask.shape[:2])
+                self.masks.append({**entry, "values": seen.nonzero()[0].tolist()})
+            except ZorseError as error:
+                self.skip(member.name, str(error))
+
+    def settle_bands(self) -> dict[Domain, Bands]:
+        """Leaves out the pictures that have other bands than most of their domain."""
+        bands: dict[Domain, Bands] = {
+            domain: bands_of(
+                [p.look for p in self.pictures if p.entry["folder"] == f"train{domain}"]
+            )
+            for domain in ("A", "B")
+        }
+        counts, kept = {str(domain): own.count for domain, own in bands.items()}, []
+        for picture in self.pictures:
+            if fits(picture.look, count := counts[picture.entry["folder"][-1]]):
+                kept.append(picture)
+            else:
+                self.skip(
+                    picture.file, f"It has {picture.look.bands} bands, and most have {count}."
+                )
+        self.pictures = kept
+        return bands
+
+    def skip(self, file: str, reason: str) -> None:
+        self.skipped.append(SkippedFile(file=file, reason=reason))
+
+    def _checked(self, picture: Picture, placed: Placed, number: int) -> Checked:
+        height, width = picture.pixels.shape[:2]
+        if placed.half is not None and (width % 2 if self._paired else width != 2 * height):
+            raise Invalid(_NO_PAIR)
+        if max(height, width) > MAX_ASPECT * min(height, width):
             raise Invalid(f"One side is over {MAX_ASPECT} times the other.")
-        self.shapes[folder][stem] = pixels.shape[:2]
-        if folder not in self.coloured and (pixels != pixels[..., :1]).any():
-            self.coloured.add(folder)
-        return Entry(folder=folder, name=name)
+        part = half_of(picture, placed.half)
+        look, shape = survey(part), (height, part.pixels.shape[1])
+        entry = Entry(folder=placed.folder, name=placed.name, member=number, shape=shape)
+        if placed.half is not None:
+            entry["half"] = placed.half
+        if part.deep:
+            entry["white"] = part.white
+        if look.filled:
+            entry["filled"] = look.filled
+        return Checked(placed.member.name, entry, look, picture.format == "tiff")
 
-    def _check_fit(self, shape: tuple[int, int], folder: str, stem: str) -> None:
-        if stem not in self.shapes[folder]:
-            raise Invalid(f"No usable picture in {folder} has this mask's name.")
-        (rows, columns), (height, width) = shape, self.shapes[folder][stem]
-        if abs(rows * width / (columns * height) - 1) > 0.05:
-            raise Invalid(f"The mask is {columns}x{rows}, and its picture {width}x{height}.")
+    def _store(self, file: IO[bytes], member: Member, number: int) -> None:
+        file.seek(0)
+        with self._archive.open(str(number), "w", force_zip64=member.size > 2**30) as stored:
+            shutil.copyfileobj(file, stored)
+
+
+def _check_fit(mask: tuple[int, ...], picture: tuple[int, int] | None, folder: str) -> None:
+    if picture is None:
+        raise Invalid(f"No usable picture in {folder.removesuffix(MASKS)} has this mask's name.")
+    (rows, columns), (height, width) = mask, picture
+    if abs(rows * width / (columns * height) - 1) > 0.05:
+        raise Invalid(f"The mask is {columns}x{rows}, and its picture {width}x{height}.")
+
+
+def _check_usable(packer: _Packer, layout: Layout, members: list[Member]) -> None:
+    if sum(entry.reason == _NO_PAIR for entry in packer.skipped) > len(packer.pictures) / 2:
+        raise unclear("The data set has one folder of pictures, and they are not pairs", members)
+    for folder in TRAINING_FOLDERS:
+        if not any(picture.entry["folder"] == folder for picture in packer.pictures):
+            example = next(file.member.name for file in layout.placed if file.folder == folder)
+            reason = next(entry.reason for entry in packer.skipped if entry.file == example)
+            raise Invalid(f"No file in {folder} is usable. For example, {example}: {reason}")
 
 
 def pack(source: Path, target: BinaryIO, settings: Settings, request: DatasetRequest) -> Report:
-    """Check every picture now, so that no bad file can end a training run later."""
-    with open_source(source) as members, zipfile.ZipFile(target, "w") as archive:
-        _check_limits(members, settings)
-        placed, rest = place(members)
-        skipped = [SkippedFile(file=m.name, reason="Not in a train or test folder.") for m in rest]
-        entries: list[Entry] = []
-        checker = _Checker(settings)
-        # Masks come last, to be checked against their pictures.
-        for folder, name, member in sorted(placed, key=lambda file: file.folder.endswith(MASKS)):
-            try:
-                content = _read(member, settings)
-                entries.append(checker.entry(folder, name, content))
-                archive.writestr(str(len(entries) - 1), content)
-            except ZorseError as error:
-                skipped.append(SkippedFile(file=member.name, reason=str(error)))
-        counts = Counter(entry["folder"] for entry in entries)
-        for folder in TRAINING_FOLDERS:
-            if not counts[folder]:
-                example = next(entry.member.name for entry in placed if entry.folder == folder)
-                reason = next(entry.reason for entry in skipped if entry.file == example)
-                raise Invalid(f"No file in {folder} is usable. For example, {example}: {reason}")
+    with open_source(source, settings) as members, zipfile.ZipFile(target, "w") as archive:
+        layout, packer = place(members), _Packer(archive, settings.limits, request.paired)
+        placed = {file.member for file in layout.placed}
+        for member in members:
+            if member not in placed:
+                packer.skip(member.name, "Not a picture in one of the data set's folders.")
+        packer.add_pictures([file for file in layout.placed if not file.folder.endswith(MASKS)])
+        _check_usable(packer, layout, members)
+        bands = packer.settle_bands()
+        packer.add_masks([file for file in layout.placed if file.folder.endswith(MASKS)])
+        entries = [picture.entry for picture in packer.pictures] + packer.masks
         same_named = {
             split: len(matches(entries, f"{split}A", f"{split}B")) for split in ("train", "test")
         }
@@ -87,62 +154,25 @@ def pack(source: Path, target: BinaryIO, settings: Settings, request: DatasetReq
                 "The data set is said to be paired, but no file in A has the name of one in B. "
                 "Give both pictures of a pair one name."
             )
-        values = {value for entry in entries for value in entry.get("values", [])}
+        values = {value for entry in packer.masks for value in entry["values"]}
         mask_classes = labels.mask_classes(values, request)
-        classes = _label(entries, mask_classes, request)
-        index = {"entries": entries, "mask_classes": list(mask_classes.items())}
-        archive.writestr(INDEX, json.dumps({"format_version": FORMAT_VERSION, **index}))
+        classes = labels.give_classes(entries, mask_classes, request)
+        index = {
+            "format_version": FORMAT_VERSION,
+            "entries": entries,
+            "mask_classes": list(mask_classes.items()),
+            "bands": {domain: own.model_dump() for domain, own in bands.items()},
+        }
+        archive.writestr(INDEX, json.dumps(index))
     return Report(
-        counts=counts,
+        domains=layout.domains,
+        counts=Counter(entry["folder"] for entry in entries),
         paired=request.paired,
         same_named=same_named,
-        short_side={
-            f: median_low(map(min, own.values())) for f, own in checker.shapes.items() if own
-        },
-        grey=not checker.coloured & set(TRAINING_FOLDERS),
+        bands=bands,
         classes=classes,
         ignore_index=labels.ignored_value(values, request) if values else None,
-        skipped_count=len(skipped),
-        skipped=skipped[:100],
+        skipped_count=len(packer.skipped),
+        skipped=packer.skipped[:LISTED],
+        **findings(packer.pictures),
     )
-
-
-def _label(
-    entries: list[Entry], mask_classes: dict[int, str], request: DatasetRequest
-) -> dict[str, dict[str, int]]:
-    """Give pictures their classes, and count each folder's."""
-    found: dict[str, list[str | None]] = {}
-    for folder in dict.fromkeys(entry["folder"] for entry in entries):
-        own = [entry for entry in entries if entry["folder"] == folder]
-        if folder.endswith(MASKS):
-            found[folder] = [mask_classes.get(v) for entry in own for v in entry["values"]]
-            continue
-        found[folder] = labels.class_labels([entry["name"] for entry in own], request)
-        for entry, label in zip(own, found[folder], strict=True):
-            if label:
-                entry["label"] = label
-    return labels.counted(found)
-
-
-def _check_limits(members: list[Member], settings: Settings) -> None:
-    if len(members) > settings.max_dataset_files:
-        raise TooLarge(
-            f"The data set has {len(members):,} files, over the limit of "
-            f"{settings.max_dataset_files:,}. Send fewer, or raise ZORSE_MAX_DATASET_FILES."
-        )
-    # Zip's reader never yields more than a member's declared size.
-    if sum(member.size for member in members) > settings.max_dataset_bytes:
-        raise TooLarge(
-            f"The data set unpacks to more than {settings.max_dataset_bytes:,} bytes. "
-            "Send less, or raise ZORSE_MAX_DATASET_BYTES."
-        )
-
-
-def _read(member: Member, settings: Settings) -> bytes:
-    if member.size > settings.max_image_bytes:
-        raise TooLarge(f"Larger than ZORSE_MAX_IMAGE_BYTES ({settings.max_image_bytes:,}).")
-    try:
-        with member.open() as file:
-            return file.read(member.size + 1)
-    except (zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
-        raise Invalid("The file cannot be read, or is damaged in the archive.") from error

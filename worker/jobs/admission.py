@@ -1,17 +1,23 @@
 """At submission, fill in what a job leaves to its data set, or refuse it if that cannot serve."""
 
+from typing import TypeVar
+
 from models.errors import Invalid
 from models.evaluation import MIN_PICTURES
-from models.spec.base import other
+from models.spec.bands import Bands
+from models.spec.base import Domain, other, source_of
 from models.spec.preset import Facts, LabelKind
-from models.spec.requests import EvaluateRequest, PredictRequest
+from models.spec.requests import EvaluateRequest, OnSplit
 from models.spec.training import TrainRequest
 from worker.records.types import Dataset, Model
 
 _LABEL_FOLDERS: dict[LabelKind, str] = {"classes": "", "masks": "_masks"}
+SplitRequest = TypeVar("SplitRequest", bound=OnSplit)
 
 
-def settled_training(request: TrainRequest, dataset: Dataset) -> TrainRequest:
+def settled_training(
+    request: TrainRequest, dataset: Dataset, init: Model | None = None
+) -> TrainRequest:
     if request.uses_pairs():
         _check_pairs(dataset, "train")
     report, source, target = dataset.report, request.source, other(request.source)
@@ -21,16 +27,27 @@ def settled_training(request: TrainRequest, dataset: Dataset) -> TrainRequest:
             kinds.append(kind)
             scored |= bool(classes.keys() & report.classes.get(f"test{target}{ending}", {}))
     side = max(report.short_side["trainA"], report.short_side["trainB"])
-    return request.settled(Facts(side, report.grey, tuple(kinds), scored))
+    a, b = report.bands["A"], report.bands["B"]
+    grey, channels = a.count == b.count == 1, (a.channels, b.channels)
+    if init and channels == (3, 3):  # Grey and colour serve a network for either.
+        own = [getattr(init.architecture, f"{end}_channels", 3) for end in ("in", "out")]
+        if set(own) <= {1, 3}:
+            channels = own[source == "B"], own[source == "A"]
+    request = request.settled(Facts(side, grey, tuple(kinds), scored, channels, report.scans))
+    if init:
+        request.check_init(init.architecture)
+        request = request.model_copy(update={"credits": request.credits + init.credits})
+    return request
 
 
-def settled_prediction(request: PredictRequest, dataset: Dataset, model: Model) -> PredictRequest:
+def settled_split(request: SplitRequest, dataset: Dataset, model: Model) -> SplitRequest:
     domain = request.domain or ("B" if model.source == "B" else "A")
     if not dataset.report.counts.get(request.split + domain):
         raise Invalid(
             f"'{dataset.name}' has no pictures in {request.split}{domain}. Choose another split "
             f"or domain: it has {', '.join(dataset.report.counts)}."
         )
+    _check_bands(dataset, domain, model.reads)
     return request.model_copy(update={"domain": domain})
 
 
@@ -51,7 +68,17 @@ def settled_evaluation(request: EvaluateRequest, dataset: Dataset, model: Model)
         said = dataset.report.paired or trained_on_pairs
         paired = bool(said and dataset.report.same_named[request.split])
     direction = request.direction or ("BtoA" if model.source == "B" else "AtoB")
+    _check_bands(dataset, source_of(direction), model.reads)
+    _check_bands(dataset, other(source_of(direction)), model.writes)
     return request.model_copy(update={"paired": paired, "direction": direction})
+
+
+def _check_bands(dataset: Dataset, domain: Domain, bands: Bands) -> None:
+    if (own := dataset.report.bands[domain]).channels != bands.channels:
+        raise Invalid(
+            f"Domain {domain} of '{dataset.name}' has {own.count} bands, where the model has "
+            f"{bands.count}. Choose another model."
+        )
 
 
 def _check_pairs(dataset: Dataset, split: str) -> None:

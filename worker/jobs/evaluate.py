@@ -3,11 +3,12 @@
 from pathlib import Path
 
 from models.evaluation.report import Split, evaluate_model
+from models.inference.tiling import Tiling
 from models.inference.translator import Translator
 from models.networks.backbones import Backbones
 from models.spec.base import other, source_of
 from models.spec.requests import EvaluateRequest
-from worker.datasets.archive import Archive
+from worker.datasets.archive import Archive, Windows
 from worker.jobs.process import run_attempt
 from worker.records.attempts import Attempt
 from worker.store import Store
@@ -19,7 +20,16 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
     assert request.direction
     domain = source_of(request.direction)
     source, target = request.split + domain, request.split + other(domain)
-    archive = Archive(files.local_path(job.inputs["dataset"]))
+    tiling = Tiling(store.settings.tile_px, store.settings.data_dir)
+    translator = Translator.load(files.local_path(job.inputs["model"]), tiling)
+    card = translator.card
+    scale, size = card.serving(request.scale, request.size)
+    scratch.mkdir(parents=True)
+    archive = Archive(
+        files.local_path(job.inputs["dataset"]),
+        {domain: card.reads, other(domain): card.writes},
+        Windows(size, bool(request.paired), scratch) if scale == "native" else None,
+    )
     split = Split(
         sources=archive.pictures(source),
         targets=archive.pictures(target),
@@ -27,7 +37,6 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
         masks=dict(archive.pairs(source, f"{source}_masks")),
     )
 
-    translator = Translator.load(files.local_path(job.inputs["model"]))
     backbones = Backbones(store.settings.backbone_dir)
     attempt.succeed(evaluate_model(translator, request, split, backbones, attempt.report))
 

@@ -7,7 +7,8 @@ from models.imaging.labels import Labels
 from models.spec.base import other
 from models.spec.training import TrainRequest
 from models.training.pictures import Sources
-from worker.datasets.archive import MASKS, Archive
+from worker.datasets.archive import Archive
+from worker.datasets.layout import MASKS
 
 
 def training_inputs(archive: Archive, request: TrainRequest) -> tuple[Sources, Labels | None]:
@@ -25,6 +26,8 @@ def training_inputs(archive: Archive, request: TrainRequest) -> tuple[Sources, L
         labels = labels and Labels(labels.classes, [labels.truths[n] for n in kept])
     else:
         others = (archive.unlabelled if labels else archive.pictures)(f"train{target}")
+    if not (own and others):
+        raise Invalid(f"Every window of the pictures in train{target if own else source} is blank.")
     sources = {source: own, target: others}
     return {"A": sources["A"], "B": sources["B"]}, labels
 

@@ -10,8 +10,8 @@ import numpy as np
 
 from models.evaluation.report import PROGRESS_EVERY
 from models.evaluation.tasks import Confusion
-from models.imaging.codec import Reader
 from models.imaging.labels import Truth
+from models.imaging.picture import Reader
 from models.inference.predictor import Predictor
 from models.spec.requests import PredictRequest
 from worker.datasets.archive import Archive
@@ -48,7 +48,10 @@ def predict(store: Store, attempt: Attempt, scratch: Path) -> None:
     job, files = store.jobs.get(attempt.job_id), store.files
     request = PredictRequest(**job.request)
     predictor = Predictor.load(files.local_path(job.inputs["model"]))
-    archive = Archive(files.local_path(job.inputs["dataset"]))
+    assert request.domain
+    archive = Archive(
+        files.local_path(job.inputs["dataset"]), {request.domain: predictor.card.reads}
+    )
     folder = f"{request.split}{request.domain}"
     labelled, labels = archive.labelled(folder, predictor.classes)
     truths = dict(zip(labelled, labels.truths, strict=True))

@@ -22,7 +22,7 @@ def task_scores(
     if not (networks := method.compared()):
         return {}
     card = models[f"{request.name}-task"].card
-    predictors = {name: Predictor(frozen(n), card.scale, card.size) for name, n in networks.items()}
+    predictors = {name: Predictor(frozen(n), card) for name, n in networks.items()}
     classes, scores = next(iter(predictors.values())).classes, dict[str, Any]()
     options = method.options
     if isinstance(options, CycadaOptions):

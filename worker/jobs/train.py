@@ -11,7 +11,7 @@ from models.networks.model_file import load_model
 from models.spec.training import TrainRequest
 from models.training.loop import Run
 from models.training.snapshots import SavedModel
-from worker.datasets.archive import Archive
+from worker.datasets.archive import Archive, Windows
 from worker.jobs.inputs import training_inputs, unused
 from worker.jobs.process import run_attempt
 from worker.jobs.task_scores import task_scores
@@ -58,7 +58,9 @@ class Publisher:
 def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     job, files = store.jobs.get(attempt.job_id), store.files
     request = TrainRequest(**job.request)
-    archive = Archive(files.local_path(job.inputs["dataset"]))
+    windows = Windows(request.size, request.uses_pairs(), scratch)
+    path = files.local_path(job.inputs["dataset"])
+    archive = Archive(path, windows=windows if request.scale == "native" else None)
     sources, labels = training_inputs(archive, request)
     state = files.local_path(job.state_key) if job.state_key else None
     # The state holds all that `init` gave, so that model may be gone by now.
@@ -69,7 +71,18 @@ def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     publisher = Publisher(store, attempt, request.name, stop)
     backbones = Backbones(store.settings.backbone_dir)
     scratch.mkdir(parents=True)
-    run = Run(request, sources, scratch, publisher, backbones, init, state, job.more_budget, labels)
+    run = Run(
+        request,
+        sources,
+        scratch,
+        publisher,
+        backbones,
+        init,
+        state,
+        job.more_budget,
+        labels,
+        archive.bands,
+    )
     for code, message in unused(archive, request, sources):
         run.warn_once(code, message)
     # Until here there is nothing to save, so the signal may simply end the process.

@@ -16,6 +16,7 @@ MODULES = {
     "serve": "worker.operations.serve",
     "import": "worker.operations.import_model",
     "dataset": "worker.operations.dataset",
+    "export": "worker.operations.export",
 }
 
 
@@ -25,11 +26,15 @@ def main(operation: str, descriptor: str) -> None:
     files = Files(settings)
     run = importlib.import_module(MODULES[operation]).run
     with Connection(int(descriptor)) as pipe, contextlib.suppress(EOFError, ConnectionError):
+
+        def progress(share: float) -> None:
+            pipe.send_bytes(Message({"progress": share}).pack())
+
         pipe.send_bytes(b"ready")
         while True:
             request = Message.unpack(pipe.recv_bytes())
             try:
-                reply = run(request, settings, files)
+                reply = run(request, settings, files, progress)
             except Exception as error:
                 reply = Message.of_error(as_error(error))
             pipe.send_bytes(reply.pack())

@@ -7,13 +7,13 @@ from models.inference.importing import import_model
 from models.networks.model_file import dump_model
 from models.spec.requests import ImportRequest
 from worker.files import Files
-from worker.operations.messages import Message
+from worker.operations.messages import Message, Progress
 from worker.operations.serve import warm_up
 from worker.operations.source import source_path
 from worker.settings import Settings
 
 
-def run(message: Message, settings: Settings, files: Files) -> Message:
+def run(message: Message, settings: Settings, files: Files, progress: Progress) -> Message:
     unlimited = resource.getrlimit(resource.RLIMIT_DATA)
     if sys.platform == "linux" and unlimited[0] == resource.RLIM_INFINITY:
         # A small pickle can declare huge tensors.

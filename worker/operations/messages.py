@@ -1,13 +1,16 @@
 """What crosses a pipe or Redis: JSON fields and raw bytes. Never a pickle."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, Literal, Self
 
 from models.errors import ZorseError
 
-Operation = Literal["serve", "import", "dataset"]
-TIMEOUTS_S: dict[Operation, int] = {"serve": 300, "import": 300, "dataset": 4 * 3600}
+Operation = Literal["serve", "import", "dataset", "export"]
+# For a reply, or for the next sign of progress.
+TIMEOUTS_S: dict[Operation, int] = {"serve": 300, "import": 300, "dataset": 4 * 3600, "export": 600}
+Progress = Callable[[float], None]
 _ERRORS = {kind.__name__: kind for kind in ZorseError.__subclasses__()}
 
 

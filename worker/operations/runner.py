@@ -6,7 +6,7 @@ from multiprocessing import Pipe
 
 from models.errors import Unavailable
 from worker.failures import describe_exit
-from worker.operations.messages import TIMEOUTS_S, Message, Operation
+from worker.operations.messages import TIMEOUTS_S, Message, Operation, Progress
 from worker.processes import Child
 from worker.settings import Settings
 
@@ -28,13 +28,16 @@ class _Process:
     def ready(self) -> bool:
         return self.alive and (self._greeted or self._pipe.poll())
 
-    def call(self, request: Message) -> Message:
+    def call(self, request: Message, progress: Progress | None) -> Message:
         try:
             if not self._greeted:
                 self._receive()
                 self._greeted = True
             self._pipe.send_bytes(request.pack())
-            return Message.unpack(self._receive())
+            while "progress" in (reply := Message.unpack(self._receive())).fields:
+                if progress:
+                    progress(reply.fields["progress"])
+            return reply
         except (EOFError, OSError):
             self._child.stop()
             raise Unavailable(describe_exit(self._child.process.returncode)) from None
@@ -62,12 +65,14 @@ class Runner:
         """Starts the serving process if it is not running."""
         return self._warm().ready
 
-    def call(self, operation: Operation, request: Message) -> Message:
+    def call(
+        self, operation: Operation, request: Message, progress: Progress | None = None
+    ) -> Message:
         if operation == "serve":
             with self._serving:
-                return self._warm().call(request).checked()
+                return self._warm().call(request, progress).checked()
         with self._others, contextlib.closing(_Process(operation, self._settings)) as process:
-            return process.call(request).checked()
+            return process.call(request, progress).checked()
 
     def close(self) -> None:
         if self._server:

@@ -2,13 +2,15 @@
 
 from typing import Protocol
 
-from worker.operations.messages import Message, Operation
+from worker.operations.messages import Message, Operation, Progress
 from worker.records.types import Lane
 
 
 class Queue(Protocol):
-    def call(self, operation: Operation, request: Message) -> Message:
-        """Run short work and wait for its reply."""
+    def call(
+        self, operation: Operation, request: Message, progress: Progress | None = None
+    ) -> Message:
+        """Run short work and wait for its reply. Only the embedded queue reports progress."""
 
     def wake(self, job_id: str, lane: Lane) -> None:
         """Ask a worker to look at a job. The message may be lost or doubled."""

@@ -13,7 +13,7 @@ from redis import RedisError
 
 from models.errors import Unavailable
 from models.spec.card import new_id
-from worker.operations.messages import TIMEOUTS_S, Message, Operation
+from worker.operations.messages import TIMEOUTS_S, Message, Operation, Progress
 from worker.queues import broker
 from worker.records.types import Lane
 
@@ -32,7 +32,9 @@ class CeleryQueue:
         self._celery = broker.celery_app(url)
 
     @_reaching_redis()
-    def call(self, operation: Operation, request: Message) -> Message:
+    def call(
+        self, operation: Operation, request: Message, progress: Progress | None = None
+    ) -> Message:
         self.check_ready()
         call_id, timeout_s = new_id(), TIMEOUTS_S[operation]
         key = broker.request_key(call_id)

@@ -6,7 +6,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from models.errors import Unavailable
 from worker.jobs.supervisor import run_job
-from worker.operations.messages import Message, Operation
+from worker.operations.messages import Message, Operation, Progress
 from worker.operations.runner import Runner
 from worker.records.types import LANES, Lane
 from worker.store import Store
@@ -20,8 +20,10 @@ class LocalQueue:
         self._latest: dict[Lane, Future[None]] = {}
         self._shutdown = threading.Event()
 
-    def call(self, operation: Operation, request: Message) -> Message:
-        return self._runner.call(operation, request)
+    def call(
+        self, operation: Operation, request: Message, progress: Progress | None = None
+    ) -> Message:
+        return self._runner.call(operation, request, progress)
 
     def wake(self, job_id: str, lane: Lane) -> None:
         self._latest[lane] = self._slots[lane].submit(self._run, job_id)

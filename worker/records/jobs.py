@@ -7,7 +7,7 @@ from sqlalchemy import ColumnElement, Connection, Engine, delete, insert, select
 
 from models.errors import Conflict, Invalid, NotFound
 from models.spec.card import new_id
-from models.spec.requests import JobRequest
+from models.spec.requests import JobRequest, TranslateUploadRequest
 from models.spec.training import Budget, TrainRequest
 from worker.files import Files
 from worker.records.models import take_name
@@ -18,6 +18,10 @@ from worker.records.usage import check_unused
 
 def preview_key(job_id: str, step: int) -> str:
     return f"jobs/{job_id}/preview-{step}.jpg"
+
+
+def upload_key(job_id: str) -> str:
+    return f"jobs/{job_id}/upload"
 
 
 def output_key(job_id: str, attempt: int) -> str:
@@ -47,8 +51,10 @@ class Jobs:
     def __init__(self, engine: Engine, files: Files) -> None:
         self._engine, self._files = engine, files
 
-    def submit(self, request: JobRequest, inputs: dict[str, str]) -> Job:
-        job_id = new_id()
+    def submit(
+        self, request: JobRequest | TranslateUploadRequest, inputs: dict[str, str], job_id: str = ""
+    ) -> Job:
+        job_id = job_id or new_id()
         row = {
             "id": job_id,
             "kind": request.kind,

@@ -6,14 +6,18 @@ from typing import Any, Generic, Literal, Self, TypeVar
 from pydantic import BaseModel, Field, computed_field
 
 from models.errors import Invalid
-from models.spec.base import Use
+from models.spec.bands import Bands
+from models.spec.base import Domain, Use
 from models.spec.card import Card
 from models.spec.training import Budget
 
 Status = Literal["queued", "running", "succeeded", "failed", "canceled"]
 ACTIVE: tuple[Status, ...] = ("queued", "running")
 Lane = Literal["long", "short"]  # Each has its own slot, so short jobs never wait behind training.
-LANES: dict[str, Lane] = {"train": "long", "evaluate": "short", "predict": "short"}
+LANES: dict[str, Lane] = {
+    "train": "long", "evaluate": "short", "predict": "short", "translate": "short",
+}  # fmt: skip
+LISTED = 100  # A report names this many files of each kind, and counts the rest.
 Item = TypeVar("Item")
 
 
@@ -81,18 +85,41 @@ class SkippedFile(BaseModel):
     reason: str
 
 
+class Repeat(BaseModel):
+    file: str
+    same_as: str
+
+
+class Sizes(BaseModel):
+    """Width and height, by area."""
+
+    smallest: tuple[int, int]
+    largest: tuple[int, int]
+
+
 class Report(BaseModel):
+    """Each list names the first 100 files."""
+
+    domains: dict[Domain, str] = Field(description="What became A, and what B.")
     counts: dict[str, int] = Field(description="Usable pictures per folder.")
     paired: bool = Field(description="Whether the upload said that same-named files are pairs.")
     same_named: dict[str, int] = Field(description="Names found in both A and B, per split.")
     short_side: dict[str, int] = Field(description="The median per folder, in px.")
-    grey: bool = Field(description="Whether every training picture is.")
+    sizes: dict[str, Sizes]
+    scans: bool = Field(description="Whether jobs read them in windows by default.")
+    bands: dict[Domain, Bands] = Field(description="Of the training pictures. Grey is one band.")
     classes: dict[str, dict[str, int]] = Field(
         description="Pictures per class, for each folder with subfolders or of masks."
     )
     ignore_index: int | None = Field(description="The masks' value for pixels without a class.")
     skipped_count: int
-    skipped: list[SkippedFile] = Field(description="The first 100 files that were left out.")
+    skipped: list[SkippedFile] = Field(description="Left out: damaged, too large or misplaced.")
+    blank_count: int
+    blank: list[str] = Field(description="Of one colour.")
+    duplicate_count: int
+    duplicates: list[Repeat] = Field(description="With the pixels of another in their split.")
+    test_in_train_count: int
+    test_in_train: list[Repeat] = Field(description="Also if resized or saved again.")
 
 
 class Dataset(BaseModel):

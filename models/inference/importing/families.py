@@ -109,11 +109,6 @@ def _describe(tensors: StateDict) -> NotAGenerator:
     if linears:
         return NotAGenerator(f"a classifier with {linears[-1][0]} outputs")
     if len(convs) >= 8 and convs[0][2] == convs[-1][2] == 7:
-        if {convs[0][1], convs[-1][0]} - {1, 3}:
-            return NotAGenerator(
-                f"a ResNet generator from {convs[0][1]} to {convs[-1][0]} channels, "
-                "where 1 or 3 are supported"
-            )
         if all(after[1] == before[0] for before, after in pairwise(convs)):
             return NotAGenerator(
                 "a ResNet generator that upsamples by interpolation, of a kind its file omits"

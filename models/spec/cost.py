@@ -1,0 +1,41 @@
+"""The size at which a network runs, and roughly how long that takes. Known without torch."""
+
+import math
+
+from models.spec.architecture import Architecture, CoderSpec, CoganSpec, ResNetSpec, UNetSpec
+from models.spec.base import Scale
+
+Shape = tuple[int, ...]  # height, width
+# Tiles' statistics are measured on at most this much of a picture, at the cost of so many passes.
+MEASURED_PIXELS, MEASURING_PASSES = 2**24, 3
+_FILE_S = 1e-7  # to decode, blend and encode a pixel
+
+
+def one_pass_pixels(spec: Architecture) -> int:
+    """Up to this, a picture needs no tiles, and about 1.5 GB."""
+    return 2**21 if isinstance(spec, ResNetSpec) else 2**22
+
+
+def working_shape(shape: Shape, spec: Architecture, scale: Scale, size: int) -> Shape:
+    if isinstance(spec, CoganSpec | CoderSpec):  # These see a whole picture, however large.
+        return size, size
+    if scale == "native":
+        return shape
+    # By its short side, a thin strip would become enormous.
+    most = max(1, math.sqrt(min(16 * size**2, 2**23) / math.prod(shape)))
+    factor = min(size / min(shape), most)
+    return round(shape[0] * factor), round(shape[1] * factor)
+
+
+def seconds_to_run(shape: Shape, working: Shape, spec: Architecture) -> float:
+    """On two CPU cores, within a factor of about two."""
+    pixels, each, margins = math.prod(working), 5e-7, 1.4
+    if isinstance(spec, ResNetSpec):
+        each = 8e-7 + 1.2e-6 * spec.down[-1] * sum(spec.blocks) / (9 * 256**2)
+    elif isinstance(spec, UNetSpec):
+        each, margins = 1e-6, 5
+    passes = float(pixels)
+    if pixels > one_pass_pixels(spec):
+        normed = isinstance(spec, ResNetSpec | UNetSpec)
+        passes = margins * (pixels + normed * MEASURING_PASSES * min(pixels, MEASURED_PIXELS))
+    return each * passes + _FILE_S * math.prod(shape)

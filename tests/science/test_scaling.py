@@ -1,0 +1,110 @@
+"""Pictures of any size: the three scales, and tiles."""
+
+import numpy as np
+import pytest
+import torch
+
+from models import pretrained
+from models.imaging.resize import resize, row_weights, shrunk
+from models.inference import tiling
+from models.inference.importing import import_model
+from models.inference.translator import Translator
+from models.spec.requests import ImportRequest, Serving
+from models.training.scale import keeps_detail
+from tests import originals
+from tests.samples import levels_apart, public_data, scene
+from tests.science.translators import brightener, imported
+
+NATIVE = Serving(scale="native")
+
+
+def brightened(pixels, scale, strength=1):
+    return brightener().translate_pixels(pixels, Serving(scale=scale, strength=strength))
+
+
+def noise(*shape):
+    return np.random.default_rng(0).integers(50, 200, (*shape, 3), dtype=np.uint8)
+
+
+def test_fit_and_native_keep_detail_and_resize_redraws():
+    pixels = noise(1001, 750)
+    assert (brightened(pixels, "fit") == pixels + 20).all()
+    assert (brightened(pixels, "native") == pixels + 20).all()
+    assert (brightened(pixels, "fit", strength=0.25) == pixels + 5).all()
+    assert brightened(pixels, "resize").std() < pixels.std() / 2
+
+
+@pytest.mark.parametrize("scale", ["fit", "resize", "native"])
+def test_scales_agree_at_the_working_size(scale):
+    assert (brightened(noise(32, 45), scale) == noise(32, 45) + 20).all()
+
+
+def test_auto_scale_follows_what_the_generator_does_to_detail():
+    pixels = noise(96, 96)
+    assert keeps_detail([pixels], [pixels + 20])
+    assert keeps_detail([pixels], [pixels // 4])
+    assert not keeps_detail([pixels], [brightened(pixels, "resize")])
+
+
+@pytest.mark.parametrize(("old", "new"), [(1, 9), (32, 1001), (700, 33), (40, 40)])
+def test_resizing_in_strips_equals_resizing_at_once(old, new):
+    pixels = noise(old, 900)
+    assert np.array_equal(shrunk(pixels, (new, 50)), resize(pixels, (new, 50)))
+    plane, rows = pixels[..., 0].astype(np.float32), slice(new // 3, new)
+    behind, weights = row_weights(old, new, rows)
+    assert levels_apart(weights @ plane[behind], resize(plane, (new, 900))[rows]).max() < 1e-3
+
+
+def uneven(width=610, height=450):
+    """Its corners have nothing in common, so a tile's own statistics would show."""
+    pixels = np.array(scene(width, height))
+    pixels[: height // 2, : width // 3] = 245
+    pixels[height // 2 :, width // 2 :] = noise(height - height // 2, width - width // 2) // 3
+    return pixels
+
+
+def decibels(first, second):
+    return 10 * np.log10(255**2 / (np.square(levels_apart(first, second)).mean() + 1e-9))
+
+
+TILED = {
+    "resnet": lambda: originals.resnet(blocks=9),
+    "cut": lambda: originals.resnet(blur_down=True, blur_up=True),
+    "unet": originals.unet,
+    "digits": originals.digits,
+}
+
+
+@pytest.mark.parametrize("family", TILED)
+def test_small_tiles_give_what_one_pass_gives(family):
+    network = originals.as_if_trained(TILED[family]())
+    one, tiled = (imported(network, px).translate_pixels(uneven(), NATIVE) for px in (None, 128))
+    assert one.std() > 5 and decibels(one, tiled) > 50
+
+
+@pytest.mark.parametrize("name", ["map2aerial", "gan_compression_horse2zebra.pth"])
+def test_trained_models_tile_without_seams(name):
+    path = public_data(name) if "." in name else pretrained.FOLDER / f"{name}.safetensors"
+    translators = (
+        Translator(*import_model(path, ImportRequest()), tiling.Tiling(px)) for px in (None, 256)
+    )
+    assert decibels(*(t.translate_pixels(uneven(801, 603), NATIVE) for t in translators)) > 50
+
+
+def test_a_huge_picture_is_measured_on_typical_tiles_however_rare(monkeypatch):
+    pixels = np.full((900, 1200, 3), 240, np.uint8)
+    pixels[400:480, 700:780] = noise(80, 80)
+    network = originals.as_if_trained(originals.resnet())
+    one = imported(network).translate_pixels(pixels, NATIVE)
+    monkeypatch.setattr(tiling, "MEASURED_PIXELS", 900 * 1200 // 6)
+    assert decibels(one, imported(network, 128).translate_pixels(pixels, NATIVE)) > 40
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_tiles_cover_a_side_once_and_start_on_the_networks_grid(seed):
+    length, tile_px = np.random.default_rng(seed).integers((1, 16), (3000, 600))
+    network = brightener()._network
+    spans = tiling.spans(length, tile_px, network)
+    covered = torch.cat([torch.arange(length)[span.read][span.inside] for span in spans])
+    assert torch.equal(covered, torch.arange(length))
+    assert not any(span.read.start % network.period_px for span in spans)
