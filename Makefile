@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: serve test lint benchmark quality compare
+.PHONY: serve test lint benchmark benchmark-files quality compare
 
 serve: .venv/.runtime
 	$(BIN)/zorse serve $(ARGS)
@@ -19,6 +19,9 @@ lint: .venv/.dev
 
 benchmark: .venv/.dev
 	$(BIN)/python -m benchmarks.translate $(ARGS)
+
+benchmark-files: .venv/.dev
+	$(BIN)/python -m benchmarks.files $(ARGS)
 
 quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(ARGS)

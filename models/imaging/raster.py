@@ -1,10 +1,11 @@
 """Pixels that are read a window at a time, so that a scan need not fit into memory."""
 
+import os
 from bisect import bisect_right
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Protocol
+from typing import IO, Any, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -66,6 +67,25 @@ def whole(raster: Raster) -> Array:
     for rows in strips(raster.shape):
         array[rows] = raster[rows, :]
     return array
+
+
+def on_disk(raster: Raster, file: IO[bytes]) -> Lazy:
+    """Appended to a file, and read back from there. A memory map would count as memory."""
+    start, shape, dtype = file.seek(0, os.SEEK_END), raster.shape, raster.dtype
+    file.writelines(raster[rows, :].tobytes() for rows in strips(shape))
+    file.flush()
+
+    def read(rows: slice, columns: slice) -> Array:
+        values = np.empty((rows.stop - rows.start, columns.stop - columns.start, shape[2]), dtype)
+        for row, line in enumerate(values, rows.start):
+            os.preadv(
+                file.fileno(),
+                [line.data],
+                start + (row * shape[1] + columns.start) * line.strides[0],
+            )
+        return values
+
+    return Lazy(shape, dtype, read)
 
 
 def in_rows(

@@ -18,8 +18,8 @@ MEMORY = 0.8  # the share of its last tint that such an area keeps
 class Clip:
     """What one frame leaves for the next."""
 
-    def __init__(self) -> None:
-        self.steady, self.gap_s = Steady(), 0.0  # the time since the last frame
+    def __init__(self, gap_s: float = 0) -> None:
+        self.steady, self.gap_s = Steady(), gap_s  # the time since the last frame
         self._seen: Array | None = None
         self._tint: Array | None = None
         self._moved: Array = np.zeros(0)

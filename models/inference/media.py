@@ -1,5 +1,7 @@
 """Translate one file: a picture, an animation or a video."""
 
+import tempfile
+from dataclasses import replace
 from typing import IO
 
 from models.errors import Invalid
@@ -8,11 +10,13 @@ from models.imaging.encoding import as_image, check_fits, write, write_animation
 from models.imaging.kinds import VIDEO_SUFFIXES, usual_suffix, video_suffix
 from models.imaging.levels import as_rgb
 from models.imaging.picture import Limits, Picture
-from models.imaging.raster import Array, whole
+from models.imaging.raster import Array, on_disk, whole
 from models.inference.frames import Clip
 from models.inference.tiling import Progress
 from models.inference.translator import Translator
 from models.spec.requests import TranslateRequest
+
+IN_MEMORY_PIXELS = 2**25
 
 
 def translate_file(
@@ -35,8 +39,32 @@ def translate_file(
     if file.header.frames > 1:
         result = _animation(translator, file, target, request, progress)
     else:
-        write(result := translator.translate(file.still(), request, progress=progress), target)
+        result = _still(translator, file, target, request, progress)
     return usual_suffix(result.format)
+
+
+def _still(
+    translator: Translator,
+    file: PictureFile,
+    target: IO[bytes],
+    request: TranslateRequest,
+    progress: Progress,
+) -> Picture:
+    picture = file.still()
+    if file.header.height * file.header.width <= IN_MEMORY_PIXELS:
+        write(result := translator.translate(picture, request, progress=progress), target)
+        return result
+    # Codecs other than TIFF's hold a whole picture. So the decoder, the network and the encoder
+    # take turns with the memory.
+    with tempfile.TemporaryFile(dir=translator.tiling.scratch) as spare:
+        if picture.format != "tiff":
+            alpha = None if picture.alpha is None else on_disk(picture.alpha, spare)
+            picture = replace(picture, pixels=on_disk(picture.pixels, spare), alpha=alpha)
+        result = translator.translate(picture, request, progress=progress)
+        if result.format != "tiff":
+            result = replace(result, pixels=on_disk(result.pixels, spare))
+        write(result, target)
+    return result
 
 
 def _animation(

@@ -1,7 +1,9 @@
 """Run a generator on a picture of any size, in overlapping tiles if it is large."""
 
+import ctypes
 import itertools
 import math
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -92,6 +94,9 @@ class Tiles:
         return np.vstack([np.hstack(row) for row in rows])
 
     def _input(self, rows: Span, columns: Span) -> Tensor:
+        if self._count > 1 and sys.platform == "linux" and norms_of(self._network):
+            # Passes of many lengths leave holes in glibc's heap, as large as the tiles' own needs.
+            ctypes.CDLL(None).malloc_trim(0)
         batch = to_batch(self._levels[rows.read, columns.read][None], self._device)
         return mirrored_out(batch, self._network.multiple)
 

@@ -26,7 +26,7 @@ _USUAL = Tiling()
 class Translator:
     def __init__(self, network: Generator, card: Card, tiling: Tiling = _USUAL) -> None:
         """Takes `network` over, and changes it."""
-        self.card, self._tiling = card, tiling
+        self.card, self.tiling = card, tiling
         self._network = optimise(network, best_device())
 
     @classmethod
@@ -72,4 +72,4 @@ class Translator:
         progress: Progress = lambda share: None,
     ) -> Raster:
         scale, size = self.card.serving(serving.scale, serving.size)
-        return translated(self._network, levels, scale, size, finish, self._tiling, clip, progress)
+        return translated(self._network, levels, scale, size, finish, self.tiling, clip, progress)

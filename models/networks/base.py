@@ -32,7 +32,7 @@ class Generator(Network):
 
     spec: GeneratorSpec
     reach_px = 32  # Farther than this, the input hardly affects an output pixel.
-    tile_px = 1024  # With its margins, such a tile takes about 600 MB.
+    tile_px = 768  # without those margins
 
     def __init__(self, spec: GeneratorSpec, multiple: int) -> None:
         super().__init__(spec)

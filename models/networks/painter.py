@@ -56,7 +56,7 @@ class Painter(Generator):
 
     def __init__(self, spec: PainterSpec) -> None:
         super().__init__(spec, multiple=16)
-        self.reach_px, self.tile_px, self.period_px = 128, 1280, 2 * GRAIN_PERIOD
+        self.reach_px, self.period_px = 128, 2 * GRAIN_PERIOD
         self.encoder = Encoder(STAGES)
         # Noise lets a texture start in a flat area. It is stored, so that serving repeats.
         self.grain = nn.Buffer(torch.randn(1, spec.grain, GRAIN_PERIOD, GRAIN_PERIOD))

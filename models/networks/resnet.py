@@ -54,7 +54,7 @@ class ResNetGenerator(Generator):
 
     def __init__(self, spec: ResNetSpec) -> None:
         super().__init__(spec, multiple=4)
-        self.reach_px, self.tile_px = 28 + 4 * len(spec.blocks), 768
+        self.reach_px, self.tile_px = 28 + 4 * len(spec.blocks), 512
         affine, outer = spec.affine, spec.down[-1]
         layers: list[nn.Module] = [ConvNorm(_reflecting(spec.in_channels, spec.stem, 7), affine)]
         for inputs, outputs in pairwise((spec.stem, *spec.down)):

@@ -20,7 +20,7 @@ class UNetGenerator(Generator):
     def __init__(self, spec: UNetSpec) -> None:
         widths, (first, rest) = spec.widths, spec.kernels
         super().__init__(spec, multiple=2 ** len(widths))
-        self.reach_px, self.tile_px = 2 * self.multiple, 768
+        self.reach_px, self.tile_px = 2 * self.multiple, 512
         self.down, self.dropout = nn.ModuleList(), spec.dropout
         for level, (inputs, outputs) in enumerate(pairwise((spec.in_channels, *widths))):
             kernel = rest if level else first
@@ -45,11 +45,11 @@ class UNetGenerator(Generator):
         skips = self._skips(x, len(self.down))
         x = skips.pop()
         for layer in self.up:
-            x, level = layer(x.relu()), len(skips) + 1
+            x, level = layer(x.relu_()), len(skips) + 1
             if self.dropout and DROPOUT_FROM_LEVEL <= level < len(self.down):
                 x = F.dropout(x, 0.5, self.training)
             x = torch.cat([skips.pop(), x], dim=1)
-        return torch.tanh(self.head(x.relu()))
+        return torch.tanh(self.head(x.relu_()))
 
     def taps(self, x: Tensor) -> list[Tensor]:
         return [x, *self._skips(x, 3)]

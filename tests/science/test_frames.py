@@ -92,8 +92,6 @@ def test_a_video_that_is_cut_short_or_too_long_is_refused(container):
 
 
 def shown(translator, frames, clip):
-    if clip:
-        clip.gap_s = 0.04
     results = (translator.translate(Picture(f), TranslateRequest(), clip) for f in frames)
     return np.array([whole(result.pixels) for result in results], float)
 
@@ -104,7 +102,7 @@ def test_a_blinking_light_does_not_tint_the_rest_of_the_picture():
     translator = imported(originals.as_if_trained(originals.resnet()), size=128)
     alone, steadied = (
         np.abs(np.diff(shown(translator, frames, clip)[:, 80:, 80:].mean((1, 2)), axis=0)).mean()
-        for clip in (None, Clip())
+        for clip in (None, Clip(0.04))
     )
     assert alone > 0.5 and steadied < alone / 5
 
@@ -112,5 +110,5 @@ def test_a_blinking_light_does_not_tint_the_rest_of_the_picture():
 def test_nothing_lingers_after_a_cut():
     frames = [np.asarray(scene()) // 4] * 3 + [np.asarray(scene(seed=5))]
     translator = imported(originals.as_if_trained(originals.resnet()))
-    alone, steadied = (shown(translator, frames, clip)[-1] for clip in (None, Clip()))
+    alone, steadied = (shown(translator, frames, clip)[-1] for clip in (None, Clip(0.04)))
     assert levels_apart(alone, steadied).max() <= 1

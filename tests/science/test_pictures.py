@@ -13,6 +13,7 @@ from models.imaging.encoding import encode
 from models.imaging.levels import levels_of
 from models.imaging.picture import Limits, Picture
 from models.imaging.raster import whole
+from models.inference import media
 from models.spec.bands import Bands
 from tests.samples import as_tiff, levels_apart, opened, public_data, saved, scene, unzipped
 from tests.science.translators import brightener, through
@@ -115,7 +116,9 @@ def lossless_file(values, format):
 
 
 @pytest.mark.parametrize("seed", range(60))
-def test_any_size_mode_and_depth_comes_back_whole(seed):
+def test_any_size_mode_and_depth_comes_back_whole(seed, monkeypatch):
+    if seed % 3 == 0:
+        monkeypatch.setattr(media, "IN_MEMORY_PIXELS", 0)
     random = np.random.default_rng(seed)
     shape = [(1, 1), (32, 355), (2, 700), (129, 3), *random.integers(2, 150, (4, 2))][seed % 8]
     format = random.choice(["png", "png", "tiff", "tiff", "webp", "bmp"])

@@ -1,0 +1,1 @@
+"""Real files: large photos, scans, video and data sets."""
