@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from models.errors import Invalid, TooLarge
+from models.errors import Invalid
 from models.imaging.kinds import is_archive
 from models.inference.media import translate_file
 from models.inference.tiling import Progress
@@ -15,6 +15,7 @@ from models.inference.translator import Translator
 from models.spec.requests import TranslateRequest
 from worker.datasets.results import plan
 from worker.datasets.sources import Member, open_source, scratch_file
+from worker.failures import as_error
 from worker.settings import Settings
 
 REPORT_EVERY_S = 1
@@ -87,8 +88,10 @@ def translate_members(
                         )
                     _add(results, step.result, made if step.request else file)
                 translated, copied = translated + bool(step.request), copied + (not step.request)
-            except (Invalid, TooLarge) as error:
-                failed.append({"file": member.name, "reason": str(error)})
+            except OSError:  # The disk is at fault, and not the file.
+                raise
+            except Exception as error:
+                failed.append({"file": member.name, "reason": str(as_error(error))})
             done += bool(step.request)
             within(0)
     if not translated:

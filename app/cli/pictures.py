@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from app.cli.console import console, progress_bar
-from models.errors import Invalid, TooLarge, Unavailable
+from models.errors import Invalid, ZorseError
 from models.imaging.kinds import is_picture_name
 from models.spec.base import Use
 
@@ -67,7 +67,7 @@ def for_each(files: Iterable[Path], act: Callable[[Path, Callable[[float], None]
             bar.update(task, description=file.name)
             try:
                 act(file, partial(progress, done))
-            except (Invalid, TooLarge, Unavailable, OSError) as error:
+            except (ZorseError, OSError) as error:
                 failures += 1
                 console.print(f"{file}: {error}")
             progress(done, 1)

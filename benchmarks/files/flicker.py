@@ -4,15 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
-from benchmarks.files.inputs import PUBLISHED, pictures
+from benchmarks.files.inputs import PUBLISHED, pictures, translator_of
 from models import pretrained
 from models.imaging.picture import Picture
 from models.imaging.raster import Array, whole
 from models.imaging.resize import resize
 from models.inference.frames import Clip
-from models.inference.importing import import_model
 from models.inference.translator import Translator
-from models.spec.requests import ImportRequest, TranslateRequest
+from models.spec.requests import TranslateRequest
 from tests.samples import public_data
 
 CLIPS, FRAMES, SIDE, AREA_PX, PAN_PX = 8, 20, 256, 32, 2
@@ -45,7 +44,7 @@ def flicker(
 def main(folder: Path) -> None:
     scenes = pictures("horse2zebra.zip", "testA")[:CLIPS]
     for path in (public_data(PUBLISHED), pretrained.FOLDER / "horse2zebra.safetensors"):
-        translator = Translator(*import_model(path, ImportRequest()))
+        translator = translator_of(path)
         for kind in ("still", "blinking light", "pan"):
             clips = [filmed(scene, kind) for scene in scenes]
             alone = np.mean([flicker(translator, *clip, None) for clip in clips])

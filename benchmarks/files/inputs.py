@@ -10,6 +10,11 @@ import torch
 
 from models.imaging.raster import Array
 from models.imaging.resize import resize
+from models.inference.importing import import_model
+from models.inference.tiling import Tiling
+from models.inference.translator import Translator
+from models.networks.base import Generator
+from models.spec.requests import ImportRequest
 from tests import originals
 from tests.samples import opened, public_data, unzipped
 from tests.servers import ZORSE, environment
@@ -41,6 +46,12 @@ def checkpoints(folder: Path) -> dict[str, Path]:
     for name, network in networks.items():
         (folder / name).write_bytes(originals.pth(network.state_dict()))
     return {name: folder / name for name in networks} | {"GAN Compression": public_data(PUBLISHED)}
+
+
+def translator_of(path: Path, tile_px: int | None = None) -> Translator:
+    network, card = import_model(path, ImportRequest())
+    assert isinstance(network, Generator)
+    return Translator(network, card, Tiling(tile_px))
 
 
 def measured(folder: Path, *arguments: object) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from tests.servers import Deployment
 
 
 def main(folder: Path) -> None:
-    photo = Image.fromarray(grainy(pictures("horse2zebra.zip", "testA")[3], (3000, 4000)))
+    photo = Image.fromarray(grainy(pictures("horse2zebra.zip", "testA")[0], (3000, 4000)))
     jpeg = saved(photo, "JPEG", quality=92)
     wide = saved(photo, "JPEG", quality=92, icc_profile=imagecodecs.cms_profile("adobergb"))
     with Deployment(folder, quiet=True) as zorse:

@@ -6,13 +6,17 @@ import numpy as np
 import tifffile
 from PIL import Image
 
-from benchmarks.files.inputs import checkpoints, grainy, measured, patchwork, pictures
+from benchmarks.files.inputs import (
+    checkpoints,
+    grainy,
+    measured,
+    patchwork,
+    pictures,
+    translator_of,
+)
 from models import pretrained
 from models.imaging.raster import Array
-from models.inference.importing import import_model
-from models.inference.tiling import Tiling
-from models.inference.translator import Translator
-from models.spec.requests import ImportRequest, Serving
+from models.spec.requests import Serving
 from tests.samples import levels_apart
 
 SMALL_TILE_PX = 256
@@ -23,7 +27,7 @@ def seams(folder: Path) -> None:
     inputs = [grainy(horses[3], (1001, 1303)), patchwork(horses, 1400)]
 
     def run(path: Path, tile_px: int | None) -> list[Array]:
-        translator = Translator(*import_model(path, ImportRequest()), Tiling(tile_px))
+        translator = translator_of(path, tile_px)
         return [translator.translate_pixels(pixels, Serving(scale="native")) for pixels in inputs]
 
     shipped = {"horse2zebra": pretrained.FOLDER / "horse2zebra.safetensors"}

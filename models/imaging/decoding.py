@@ -2,6 +2,7 @@
 
 import contextlib
 import io
+import logging
 from collections.abc import Iterator
 from typing import IO, Any
 
@@ -30,6 +31,7 @@ _UNLIMITED = Limits()
 
 # Callers pass their own limits, which are checked before any pixel is decoded.
 Image.MAX_IMAGE_PIXELS = None
+logging.getLogger("imagecodecs").setLevel(logging.ERROR)  # It warns of every interlaced PNG.
 pi_heif.register_heif_opener(thumbnails=False, depth_images=False, aux_images=False)
 
 

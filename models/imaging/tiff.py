@@ -60,6 +60,7 @@ class _Samples:
         self._segment = lru_cache(max(self._planes, _CACHE_BYTES // cell_bytes))(self._decode)
         self.raster = Lazy((height, width, page.samplesperpixel), dtype, self._read)
 
+    @reading()
     def _read(self, rows: slice, columns: slice) -> Array:
         sides = rows.stop - rows.start, columns.stop - columns.start
         result = np.empty((*sides, self._planes, self._together), self.raster.dtype)
@@ -74,7 +75,6 @@ class _Samples:
             result[max(0, top) :, max(0, left) :, plane][: len(part), : part.shape[1]] = part
         return result.reshape(*sides, -1)
 
-    @reading()
     def _decode(self, plane: int, row: int, column: int) -> Array:
         page, (height, width, _) = self._page, self.raster.shape
         if self._raw:
@@ -108,6 +108,8 @@ class Tiff:
         pages: list[Any] = list(itertools.islice(self._tiff.pages, _MAX_PAGES))
         self._first = first = pages[0]
         self._orientation = int(first.tags.valueof(_ORIENTATION, 1))
+        if not all(isinstance(side, int) and side > 0 for side in first.shaped):
+            raise Invalid(DAMAGED)
         limits.check(first.imagewidth, first.imagelength, windowed=self._orientation == 1)
         self.header = Header(first.imagelength, first.imagewidth)
         # Smaller pages are previews, or the levels of a pyramid.
@@ -156,6 +158,7 @@ class Tiff:
         band = next((n for n, kind in kinds.items() if kind != EXTRASAMPLE.UNSPECIFIED), None)
         top = 2**page.bitspersample - 1
 
+        @reading()
         def colours(values: Array) -> Array:
             if band is not None:
                 values, alpha = np.delete(values, band, 2), values[..., band, None]

@@ -1,6 +1,7 @@
 """Rewrite a video's frames, and keep its timing and sound."""
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import IO, Any
 
@@ -26,6 +27,16 @@ _MISSING_S = 0.5  # Any more of the stated length, and the file was cut short.
 Convert = Callable[[Picture, float], Array]
 
 
+@contextlib.contextmanager
+def _in_ffmpeg() -> Iterator[None]:
+    """A fault in the source may show only when its packets are written."""
+    try:
+        yield
+    except av.FFmpegError as error:
+        raise Invalid(_DAMAGED) from error
+
+
+@_in_ffmpeg()
 def rewrite_video(
     source: IO[bytes],
     suffix: str,

@@ -75,6 +75,15 @@ class _Shelf:
         return x.to(device).permute(0, 3, 1, 2)
 
 
+def _own_moments(x: Tensor, own: Window, sides: torch.Size) -> tuple[int, Moments]:
+    """With their area. `own` is a window of an input of these sides, which `x` may have halved."""
+    rows, columns = (
+        slice(part.start * small // side, part.stop * small // side)
+        for part, side, small in zip(own, sides, x.shape[:2], strict=True)
+    )
+    return (rows.stop - rows.start) * (columns.stop - columns.start), moments(x[rows], columns)
+
+
 @torch.inference_mode()
 def measure(
     stages: Sequence[nn.Module],
@@ -97,11 +106,12 @@ def measure(
         return found[norm]
 
     def entering(stage: int, number: int, first: bool) -> Tensor:
-        if stage > first:
-            x = shelf.get(number)
-        else:
+        """A stage's first pass also finishes the stage before."""
+        if stage == 0 or (stage == 1 and first):
             x = tiles[number].read()
             sides[number] = x.shape[2:]
+        else:
+            x = shelf.get(number)
         if stage and first:
             shelf.put(number, x := stages[stage - 1](x))
         return x
@@ -114,15 +124,9 @@ def measure(
                 try:
                     stages[stage](entering(stage, number, first))
                 except _Reached as reached:
-                    rows, columns = (
-                        slice(part.start * small // side, part.stop * small // side)
-                        for part, side, small in zip(tile.own, sides[number], reached.x.shape)  # noqa: B905
-                    )
-                    norm, area = (
-                        reached.norm,
-                        (rows.stop - rows.start) * (columns.stop - columns.start),
-                    )
-                    parts.append(moments(reached.x[rows], columns))
+                    norm = reached.norm
+                    area, own = _own_moments(reached.x, tile.own, sides[number])
+                    parts.append(own)
                     weights.append(area * tile.weight)
                 progress((done + (number + 1) / len(tiles)) / len(passes))
             pooled = _pooled(parts, weights)

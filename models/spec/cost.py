@@ -29,11 +29,11 @@ def working_shape(shape: Shape, spec: Architecture, scale: Scale, size: int) -> 
 
 def seconds_to_run(shape: Shape, working: Shape, spec: Architecture) -> float:
     """On two CPU cores, within a factor of about two."""
-    pixels, each, margins = math.prod(working), 5e-7, 1.4
+    pixels, each, margins = math.prod(working), 3e-7, 1.6
     if isinstance(spec, ResNetSpec):
         each = 8e-7 + 1.2e-6 * spec.down[-1] * sum(spec.blocks) / (9 * 256**2)
     elif isinstance(spec, UNetSpec):
-        each, margins = 1e-6, 5
+        each, margins = 6e-7, 9
     passes = float(pixels)
     if pixels > one_pass_pixels(spec):
         normed = isinstance(spec, ResNetSpec | UNetSpec)

@@ -154,6 +154,8 @@ def test_real_files():
         assert levels_apart(*pair).mean() < 5
     assert seen(files["pillow/16bit.cropped.tif"]).mean() > 50
     for name, content in files.items():
+        if "basi" in name:  # interlaced
+            assert np.array_equal(seen(content), seen(files[name.replace("basi", "basn")])), name
         if "LICENSE" not in name and PictureFile(content).header.frames == 1:
             before, after = decode(content), decode(through(brightener(), content, strength=0))
             own = {"HEIF": "JPEG", "MPO": "JPEG"}.get(

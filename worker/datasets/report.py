@@ -12,8 +12,9 @@ from worker.datasets.repeats import copies, leaks
 from worker.datasets.survey import Look
 from worker.records.types import LISTED, Repeat, Sizes
 
-# No camera's short side reaches the first. A handful of TIFFs past the second are no photos.
-SCAN_PX, TIFF_SCAN_PX, FEW = 9000, 2048, 20
+# The short side from which pictures are scans. The first is past any camera's. Being few, and
+# being TIFFs, each lower it a step.
+SCAN_PX, FEW = (13_000, 9000, 2048), 20
 
 
 class Checked(NamedTuple):
@@ -40,8 +41,8 @@ def findings(pictures: Sequence[Checked]) -> dict[str, Any]:
     leaked = _named([(tests[n], training[m]) for n, m in leaks(_looks(tests), _looks(training))])
 
     def are_scans(folder: str) -> bool:
-        few_tiffs = len(folders[folder]) < FEW and all(p.tiff for p in folders[folder])
-        return short_side[folder] >= (TIFF_SCAN_PX if few_tiffs else SCAN_PX)
+        signs = (len(folders[folder]) < FEW) + all(picture.tiff for picture in folders[folder])
+        return short_side[folder] >= SCAN_PX[signs]
 
     return {
         "short_side": short_side,

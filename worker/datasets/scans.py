@@ -47,8 +47,8 @@ def cut(entries: list[Entry], window_px: int, paired: bool) -> list[Entry]:
     for split in ("train", "test"):
         followed = [(split + "A", split + "B")] * paired
         for first, second in (*followed, *((split + d, split + d + MASKS) for d in "AB")):
-            for leader, follower in matches(entries, first, second):
-                leaders[follower] = leaders.get(leader, leader)
+            for one, follower in matches(entries, first, second):
+                leaders[follower] = leaders.get(one, one)
     windows: list[Entry] = []
     for number, entry in enumerate(entries):
         leader = entries[leaders.get(number, number)]
