@@ -94,8 +94,8 @@ class Tiles:
         return np.vstack([np.hstack(row) for row in rows])
 
     def _input(self, rows: Span, columns: Span) -> Tensor:
-        if self._count > 1 and sys.platform == "linux" and norms_of(self._network):
-            # Passes of many lengths leave holes in glibc's heap, as large as the tiles' own needs.
+        if self._count > 1 and sys.platform == "linux":
+            # What is kept between tiles pins holes in glibc's heap, which grow past 1 GB.
             ctypes.CDLL(None).malloc_trim(0)
         batch = to_batch(self._levels[rows.read, columns.read][None], self._device)
         return mirrored_out(batch, self._network.multiple)
