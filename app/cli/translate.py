@@ -94,7 +94,7 @@ def _run_job(service: "Service", request: TranslateSplitRequest, target: Path) -
 def _plan_file(source: Path, target: Path, request: TranslateRequest, model: "Model") -> Work:
     with source.open("rb") as file:
         archive, video = kinds.is_archive(file), kinds.video_suffix(file)
-    allowed = [".zip"] if archive else kinds.VIDEO_SUFFIXES if video else list(kinds.SUFFIXES)
+    allowed = [".zip"] if archive else list(kinds.VIDEO_CONTAINERS if video else kinds.SUFFIXES)
     if target.is_dir() or not target.suffix:
         suffix = kinds.result_suffix(source.name, request.format or model.needed_format)
         if archive or video:

@@ -18,7 +18,11 @@ _BECOME_JPEG = (".heic", ".heif", ".hif", ".mpo")
 _UNREADABLE = (
     ".jxl", ".jp2", ".psd", ".ppm", ".pgm", ".tga", ".exr", ".dng", ".cr2", ".cr3", ".nef", ".arw",
 )  # fmt: skip
-VIDEO_SUFFIXES = (".mp4", ".m4v", ".mov", ".mkv", ".webm", ".avi", ".mts", ".m2ts")
+# FFmpeg's names for them, by suffix.
+VIDEO_CONTAINERS = {
+    ".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm",
+    ".avi": "avi", ".mts": "mpegts", ".m2ts": "mpegts",
+}  # fmt: skip
 _PICTURE_BRANDS = (b"avi", b"hei", b"hev", b"mif", b"msf", b"crx")
 _ARCHIVES = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
 

@@ -10,14 +10,10 @@ import numpy as np
 from av.video.reformatter import ColorRange, Colorspace, Interpolation
 
 from models.errors import Invalid
+from models.imaging.kinds import VIDEO_CONTAINERS
 from models.imaging.picture import Limits, Picture, reading
 from models.imaging.raster import Array
 
-# Named outright, since FFmpeg would also take a playlist, and open the files or hosts in it.
-_CONTAINERS = {
-    ".mp4": "mp4", ".m4v": "mp4", ".mov": "mov", ".mkv": "matroska", ".webm": "webm",
-    ".avi": "avi", ".mts": "mpegts", ".m2ts": "mpegts",
-}  # fmt: skip
 _DAMAGED = "The video is damaged or cut short. Save or copy it again."
 _UNSPECIFIED = 2  # FFmpeg's number for no stated colour space
 _EXACT = Interpolation.BILINEAR | Interpolation.ACCURATE_RND | Interpolation.FULL_CHR_H_INT
@@ -48,8 +44,9 @@ def rewrite_video(
 ) -> None:
     """The suffixes name the containers."""
     with reading(_DAMAGED):
-        reader: Any = av.open(source, "r", _CONTAINERS[suffix])
-    container = _CONTAINERS[target_suffix]
+        # Named outright, since FFmpeg would also take a playlist, and open what that names.
+        reader: Any = av.open(source, "r", VIDEO_CONTAINERS[suffix])
+    container = VIDEO_CONTAINERS[target_suffix]
     with reader, av.open(target, "w", container) as writer:
         video = reader.streams.best("video")
         if video is None or video.cctx is None:

@@ -8,7 +8,7 @@ from typing import IO
 from models.errors import Invalid
 from models.imaging.decoding import PictureFile
 from models.imaging.encoding import as_image, check_fits, write, write_animation
-from models.imaging.kinds import VIDEO_SUFFIXES, usual_suffix, video_suffix
+from models.imaging.kinds import VIDEO_CONTAINERS, usual_suffix, video_suffix
 from models.imaging.levels import as_rgb
 from models.imaging.picture import Limits, Picture
 from models.imaging.raster import Array, on_disk, whole
@@ -32,7 +32,7 @@ def translate_file(
     """Returns the result's suffix. A video keeps its container unless another is wanted."""
     work = _Work(translator, request, target, progress)
     if suffix := video_suffix(source):
-        written = wanted_suffix if wanted_suffix in VIDEO_SUFFIXES else suffix
+        written = wanted_suffix if wanted_suffix in VIDEO_CONTAINERS else suffix
         work.video(source, suffix, written, limits)
         return written
     file = PictureFile(source, limits)

@@ -12,7 +12,7 @@ _FILE_S = 1e-7  # to decode, blend and encode a pixel
 
 
 def one_pass_pixels(spec: Architecture) -> int:
-    """Up to this, a picture needs no tiles, and about 1.5 GB."""
+    """Up to this, a picture runs without tiles. A full-width ResNet then needs over 2 GB."""
     return 2**21 if isinstance(spec, ResNetSpec) else 2**22
 
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from models.imaging.kinds import (
     SUFFIXES,
-    VIDEO_SUFFIXES,
+    VIDEO_CONTAINERS,
     is_picture_name,
     result_names,
     result_suffix,
@@ -39,7 +39,7 @@ def plan(names: Sequence[str], request: TranslateRequest, card: Card) -> list[St
     def request_for(name: str, result: str) -> TranslateRequest | None:
         if name in pictures and suffix_of(name) != suffix_of(result):
             return request.model_copy(update={"format": SUFFIXES[suffix_of(result)]})
-        if suffix_of(name) in VIDEO_SUFFIXES:
+        if suffix_of(name) in VIDEO_CONTAINERS:
             return request.model_copy(update={"format": None})
         return request if name in pictures else None
 

@@ -9,9 +9,10 @@ from models.spec.base import Domain, other, source_of
 from models.spec.preset import Facts, LabelKind
 from models.spec.requests import EvaluateRequest, OnSplit
 from models.spec.training import TrainRequest
+from worker.datasets.layout import MASKS
 from worker.records.types import Dataset, Model
 
-_LABEL_FOLDERS: dict[LabelKind, str] = {"classes": "", "masks": "_masks"}
+_LABEL_FOLDERS: dict[LabelKind, str] = {"classes": "", "masks": MASKS}
 SplitRequest = TypeVar("SplitRequest", bound=OnSplit)
 
 

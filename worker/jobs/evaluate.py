@@ -9,6 +9,7 @@ from models.networks.backbones import Backbones
 from models.spec.base import other, source_of
 from models.spec.requests import EvaluateRequest
 from worker.datasets.archive import Archive, Windows
+from worker.datasets.layout import MASKS
 from worker.jobs.process import run_attempt
 from worker.records.attempts import Attempt
 from worker.store import Store
@@ -34,7 +35,7 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
         sources=archive.pictures(source),
         targets=archive.pictures(target),
         truths=dict(archive.pairs(source, target) if request.paired else []),
-        masks=dict(archive.pairs(source, f"{source}_masks")),
+        masks=dict(archive.pairs(source, source + MASKS)),
     )
 
     backbones = Backbones(store.settings.backbone_dir)
