@@ -3,11 +3,12 @@
 import contextlib
 import re
 import threading
+import zipfile
 from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
-from models.errors import Invalid, TooLarge, Unavailable
+from models.errors import Invalid, NotFound, TooLarge, Unavailable
 from models.imaging.decoding import PictureFile
 from models.imaging.kinds import is_archive, video_suffix
 from models.spec.base import Use
@@ -28,6 +29,7 @@ from worker.jobs.supervisor import requeue_abandoned
 from worker.operations.messages import Message, Operation, Progress
 from worker.operations.waiting import check_quick
 from worker.queues import Queue
+from worker.records.datasets import dataset_key, samples_key
 from worker.records.jobs import output_key, upload_key
 from worker.records.models import model_key
 from worker.records.types import LANES, Dataset, Job, Model, Report
@@ -101,10 +103,19 @@ class Service:
 
     def add_dataset(self, name: str, source: Source, request: DatasetRequest) -> Dataset:
         self.store.datasets.check_free(name)
-        key = f"datasets/{new_id()}.zip"
-        with self.store.files.undone_on_error(key):
-            report = self._convert("dataset", source, target=key, request=dict(request))
+        samples = samples_key(key := dataset_key(new_id()))
+        with self.store.files.undone_on_error(key), self.store.files.undone_on_error(samples):
+            report = self._convert(
+                "dataset", source, target=key, samples=samples, request=dict(request)
+            )
             return self.store.datasets.add(name, key, Report(**report))
+
+    def sample(self, dataset: Dataset, folder: str, number: int) -> Answer:
+        if not 0 <= number < len(dataset.report.samples.get(folder, [])):
+            raise NotFound("The data set has no such sample. Its report lists them.")
+        with zipfile.ZipFile(self.store.files.local_path(samples_key(dataset.key))) as samples:
+            content = samples.read(f"{folder}/{number}")
+        return Answer(content, "image/png" if content.startswith(b"\x89PNG") else "image/jpeg")
 
     def add_model(self, name: str, source: Source, request: ImportRequest) -> Model:
         self.store.models.check_free(name)

@@ -69,7 +69,10 @@ def create_app(service: Service) -> FastAPI:
 
     @app.get("/", include_in_schema=False)
     def page() -> FileResponse:
-        policy = "default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'"
+        policy = (
+            "default-src 'self'; img-src 'self' blob: data:; media-src 'self' blob:; "
+            "frame-ancestors 'none'"
+        )
         return FileResponse(WEB / "index.html", headers={"Content-Security-Policy": policy})
 
     return app

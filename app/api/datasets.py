@@ -6,7 +6,7 @@ import warnings
 import zipfile
 from typing import IO, Annotated
 
-from fastapi import APIRouter, Form, UploadFile
+from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
 from app.api.dependencies import Paging, ServiceDep
@@ -63,6 +63,17 @@ def list_datasets(paging: Paging, service: ServiceDep) -> Page[Dataset]:
 @router.get("/{name}")
 def get_dataset(name: str, service: ServiceDep) -> Dataset:
     return service.store.datasets.get(name)
+
+
+@router.get(
+    "/{name}/samples/{folder}/{number}",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}, "image/png": {}}}},
+)
+def get_sample(name: str, folder: str, number: int, service: ServiceDep) -> Response:
+    """One of the pictures in the report's `samples`, counted from 0, at up to 1,024 px."""
+    answer = service.sample(service.store.datasets.get(name), folder, number)
+    return Response(answer.content, media_type=answer.media_type)
 
 
 @router.delete("/{name}", status_code=204)

@@ -1,4 +1,13 @@
-from tests.samples import dataset_files, public_data, saved, scene
+from tests.samples import (
+    as_tiff,
+    dataset_files,
+    levels_apart,
+    opened,
+    public_data,
+    saved,
+    scene,
+    sensed,
+)
 from tests.servers import assert_problem
 
 
@@ -17,6 +26,22 @@ def test_upload_list_and_delete(zorse):
 
     assert zorse.client.delete("/datasets/set.1").status_code == 204
     assert_problem(zorse.client.get("/datasets/set.1"), 404, "set.1")
+
+
+def test_samples_show_any_picture_in_a_browsers_format(zorse):
+    files = {f"trainA/{n:02}.tif": as_tiff(sensed(5, n)) for n in range(16)}
+    wide = scene(2000, 500)
+    report = zorse.add_dataset("shown", files | {"trainB/wide.bmp": saved(wide)}).json()["report"]
+    assert report["samples"]["trainA"] == [f"{n:02}.tif" for n in range(0, 16, 2)]
+    small, large = (
+        opened(zorse.client.get(f"/datasets/shown/samples/{place}").content)
+        for place in ("trainA/7", "trainB/0")
+    )
+    assert (small.format, small.mode, small.size) == ("PNG", "RGB", (48, 40))
+    assert large.format == "JPEG"
+    assert levels_apart(large, wide.resize((1024, 256))).mean() < 2
+    assert_problem(zorse.client.get("/datasets/shown/samples/trainB/1"), 404, "no such sample")
+    zorse.client.delete("/datasets/shown")
 
 
 def test_two_folders_of_loose_files(zorse):

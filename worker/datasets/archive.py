@@ -3,7 +3,7 @@
 import io
 import json
 import zipfile
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -78,6 +78,14 @@ class Archive:
 
     def names(self, folder: str) -> list[str]:
         return [self._entries[number]["name"] for number in self._numbers(folder)]
+
+    def some(self, folder: str, count: int) -> Iterator[tuple[str, Picture]]:
+        """Names and pictures, spread evenly over the folder."""
+        numbers = self._numbers(folder)
+        count = min(count, len(numbers))
+        for place in range(count):
+            entry = self._entries[numbers[place * len(numbers) // count]]
+            yield entry["name"], self._picture(entry)
 
     def unlabelled(self, folder: str) -> list[Reader]:
         """Ordered by their content, so that not even the order tells of their classes."""

@@ -12,6 +12,14 @@ from worker.records.types import Dataset, Page, Report
 from worker.records.usage import check_unused
 
 
+def dataset_key(dataset_id: str) -> str:
+    return f"datasets/{dataset_id}.zip"
+
+
+def samples_key(dataset_key: str) -> str:
+    return f"{dataset_key.removesuffix('.zip')}-samples.zip"
+
+
 def _taken(name: str) -> Conflict:
     return Conflict(f"A data set named '{name}' exists. Choose another name, or delete it.")
 
@@ -56,4 +64,4 @@ class Datasets:
         with self._engine.begin() as connection:
             connection.execute(delete(datasets).filter_by(key=key))
             check_unused(connection, [key], name)
-        self._files.delete(key)
+        self._files.delete(key, samples_key(key))

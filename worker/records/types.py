@@ -112,6 +112,9 @@ class Report(BaseModel):
         description="Pictures per class, for each folder with subfolders or of masks."
     )
     ignore_index: int | None = Field(description="The masks' value for pixels without a class.")
+    samples: dict[str, list[str]] = Field(
+        {}, description="Per folder, the files that GET /datasets/{name}/samples shows."
+    )
     skipped_count: int
     skipped: list[SkippedFile] = Field(description="Left out: damaged, too large or misplaced.")
     blank_count: int
