@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
-.PHONY: serve test lint benchmark benchmark-files quality compare
+.PHONY: serve test lint benchmark benchmark-files benchmark-load quality compare
 
 serve: .venv/.runtime
 	$(BIN)/zorse serve $(ARGS)
@@ -22,6 +22,9 @@ benchmark: .venv/.dev
 
 benchmark-files: .venv/.dev
 	$(BIN)/python -m benchmarks.files $(ARGS)
+
+benchmark-load: .venv/.dev
+	$(BIN)/python -m benchmarks.load $(ARGS)
 
 quality: .venv/.dev
 	$(BIN)/python -m benchmarks.quality $(ARGS)

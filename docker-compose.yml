@@ -4,6 +4,10 @@ x-zorse: &zorse
     dockerfile: docker/Dockerfile
   init: true
   restart: unless-stopped
+  env_file:
+    # Any other ZORSE_* or AWS_* settings.
+    - path: .env
+      required: false
   environment:
     ZORSE_REDIS_URL: redis://redis:6379/0
     # Without one, the API makes a key on its first start and prints it.
@@ -17,6 +21,7 @@ x-zorse: &zorse
 services:
   redis:
     image: redis:7-alpine
+    user: redis
     # Nothing to persist: jobs live in the database, and lost messages are sent again.
     command: [redis-server, --save, ""]
     restart: unless-stopped
@@ -30,20 +35,20 @@ services:
     ports:
       - 127.0.0.1:8000:8000
     healthcheck:
-      test:
-        - CMD
-        - python
-        - -c
-        - import urllib.request; urllib.request.urlopen('http://127.0.0.1:8000/health')
+      test: [CMD, zorse, health, api]
 
   translate-worker:
     <<: *zorse
     command: [zorse, worker, --queue, translate]
+    healthcheck:
+      test: [CMD, zorse, health, translate]
 
   job-worker:
     <<: *zorse
     command: [zorse, worker, --queue, jobs]
     stop_grace_period: 30s # time to save a checkpoint
+    healthcheck:
+      test: [CMD, zorse, health, jobs]
 
 volumes:
   data:

@@ -78,7 +78,7 @@ def main() -> None:
     parser.add_argument("--turns", type=int, default=6)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        deployment = Deployment(Path(folder), arguments.queue, quiet=True)
+        deployment = Deployment(Path(folder), arguments.queue)
         deployment.env["CUDA_VISIBLE_DEVICES"] = ""  # Both sides run on the CPU.
         with deployment as zorse:
             met = compare(zorse, arguments.size, arguments.turns)

@@ -1,11 +1,11 @@
-# Gives the workers a GPU: docker compose -f docker-compose.yml -f docker/compose.gpu.yml up
+# Gives the workers the GPUs: docker compose -f docker-compose.yml -f docker/compose.gpu.yml up
 x-gpu: &gpu
   deploy:
     resources:
       reservations:
         devices:
           - driver: nvidia
-            count: 1
+            count: all
             capabilities: [gpu]
 
 services:

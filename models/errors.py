@@ -23,3 +23,20 @@ class Conflict(ZorseError):
 
 class Unavailable(ZorseError):
     """The same request may work later."""
+
+
+class Outage(Unavailable):
+    """The database or the storage cannot be reached."""
+
+
+class Expired(ZorseError):
+    """It was kept for as long as promised, and is gone."""
+
+
+class DiskFull(ZorseError):
+    """There is no room to store it."""
+
+
+class Dropped(ZorseError):
+    def __init__(self, detail: str = "The work was dropped, since its client has gone.") -> None:
+        super().__init__(detail)

@@ -1,41 +1,22 @@
-"""Real processes on loopback: the service, its workers and Redis."""
+"""Real processes on loopback: the service and its workers."""
 
+import contextlib
 import json
 import os
-import shutil
-import socket
+import re
 import subprocess
 import sys
-import time
 from pathlib import Path
 
 import httpx
-import pytest
+import psutil
 
+from tests.backends import S3, Postgres, Redis, free_port, until
+from tests.backends import program as program
 from tests.samples import TINY_OPTIONS, dataset_files, zipped
 
 ZORSE = str(Path(sys.executable).with_name("zorse"))
-
-
-def program(name):
-    """Skips without it, except in CI, where a skip would hide a missing server."""
-    if path := shutil.which(name):
-        return path
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"needs {name} on the PATH")
-    return None
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        return server.getsockname()[1]
-
-
-def until(condition, timeout_s=120):
-    deadline = time.monotonic() + timeout_s
-    while not (value := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.05)
-    return value
+ENDLESS = 10**8
 
 
 def environment(folder, **settings):
@@ -45,62 +26,101 @@ def environment(folder, **settings):
 
 
 class Deployment:
-    def __init__(
-        self, folder, queue="embedded", zorse=ZORSE, workers=((),), quiet=False, **settings
-    ):
-        self.folder, self.queue, self.zorse, self.processes = folder, queue, zorse, {}
-        self.workers = workers  # the arguments of each `zorse worker`
-        self.output = subprocess.DEVNULL if quiet else None
-        self.port, self.redis_port = free_port(), free_port()
-        if queue == "celery":
-            settings["redis_url"] = f"redis://127.0.0.1:{self.redis_port}/0"
-        self.env = environment(folder, **settings)
-        self.client = httpx.Client(
-            base_url=f"http://127.0.0.1:{self.port}", timeout=120, trust_env=False
-        )
+    """`embedded`; `celery`, which adds Redis and a worker; or `cluster`.
+
+    A cluster has two APIs and a worker for each queue. They share only Redis, PostgreSQL and S3.
+    """
+
+    def __init__(self, folder, queue="embedded", zorse=ZORSE, **settings):
+        self.folder, self.queue, self.command = folder, queue, [zorse]
+        self.env, self.processes, self.clients = environment(folder, **settings), {}, {}
+        self.parts = {"worker": ["worker"]} if queue == "celery" else {}
+        if queue == "cluster":
+            self.parts = {name: ["worker", "--queue", name] for name in ("translate", "jobs")}
+        self.trainer_host = list(self.parts)[-1] if self.parts else "api"
+        self._stack = contextlib.ExitStack()
+        for name in ("api", "api2")[: 1 + (queue == "cluster")]:
+            self.parts[name] = ["serve", "--port", str(port := free_port())]
+            client = httpx.Client(base_url=f"http://127.0.0.1:{port}", timeout=120, trust_env=False)
+            self.clients[name] = self._stack.enter_context(client)
+        self.client = self.clients["api"]
         # Users often keep a package of this name where they work. It must never be imported.
         (folder / "models").mkdir(exist_ok=True)
         (folder / "models" / "__init__.py").write_text("raise SystemExit('wrong models package')")
 
     def __enter__(self):
         try:
-            if self.queue == "celery":
-                self.start("redis")
-                for arguments in self.workers:
-                    self.start("".join(["worker", *arguments]), *arguments)
-            self.start("api")
-            until(self.is_ready)
+            if self.queue != "embedded":
+                self.redis = self._stack.enter_context(Redis())
+                self.env["ZORSE_REDIS_URL"] = self.redis.url
+            if self.queue == "cluster":
+                self.postgres, self.s3 = (self._stack.enter_context(b()) for b in (Postgres, S3))
+                self.env["ZORSE_DATABASE_URL"] = self.postgres.new_database()
+                self.env |= self.s3.variables | {"ZORSE_STORAGE_URL": self.s3.url}
+            self.start(*self.parts)
         except BaseException:
             self.__exit__()
             raise
         return self
 
     def __exit__(self, *_):
-        self.client.close()
-        for name in reversed(list(self.processes)):
-            self.stop(name)
+        with self._stack:
+            self.stop(*self.processes)
 
-    def start(self, name, *arguments):
-        if name == "redis":
-            command = [program("redis-server"), "--bind", "127.0.0.1", "--save", ""]
-            command += ["--port", str(self.redis_port)]
-        elif name == "api":
-            command = [self.zorse, "serve", "--port", str(self.port)]
-        else:
-            command = [self.zorse, "worker"]
-        self.processes[name] = subprocess.Popen(
-            [*command, *arguments], env=self.env, cwd=self.folder, stdout=self.output
-        )
+    def data_dir(self, name):
+        return self.folder / (f"data-{name}" if self.queue == "cluster" else "data")
 
-    def stop(self, name, kill=False):
-        process = self.processes.pop(name)
-        process.kill() if kill else process.terminate()
-        process.wait(60)
+    def start(self, *names, **variables):
+        """Returns once every API is ready."""
+        for name in names:
+            env = self.env | {"ZORSE_DATA_DIR": str(self.data_dir(name))} | variables
+            with (self.folder / f"{name}.log").open("a") as log:
+                self.processes[name] = subprocess.Popen(
+                    [*self.command, *self.parts[name]], env=env, cwd=self.folder, stderr=log
+                )
+        until(self.is_ready)
+
+    def stop(self, *names, kill=False):
+        """Returns once all that they started has ended too."""
+        family = [process for name in names for process in self.family(name)]
+        stopped = [self.processes.pop(name) for name in names]
+        for process in stopped:
+            process.kill() if kill else process.terminate()
+        for process in stopped:
+            process.wait(60)
+        until(lambda: not any(map(is_alive, family)), timeout_s=10)
+
+    def family(self, name):
+        with contextlib.suppress(psutil.NoSuchProcess):
+            parent = psutil.Process(self.processes[name].pid)
+            return [parent, *parent.children(recursive=True)]
+        return []
+
+    def children(self, word, name=None):
+        """The processes below a part that have this word among their arguments."""
+        found = []
+        for process in self.family(name or self.trainer_host):
+            with contextlib.suppress(psutil.NoSuchProcess):
+                found += [process] * (word in process.cmdline())
+        return found
+
+    def stored(self):
+        """The keys of all stored files."""
+        if self.queue == "cluster":
+            return self.s3.keys()
+        root = self.data_dir("api") / "files"
+        return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
+
+    def log(self, name):
+        lines = (self.folder / f"{name}.log").read_text().splitlines()
+        return [json.loads(line) for line in lines]
 
     def is_ready(self):
-        assert all(process.poll() is None for process in self.processes.values())
+        for name, process in self.processes.items():
+            assert process.poll() is None, (self.folder / f"{name}.log").read_text()
         try:
-            return self.client.get("/ready").status_code == 200
+            apis = self.clients.keys() & self.processes
+            return all(self.clients[name].get("/ready").status_code == 200 for name in apis)
         except httpx.TransportError:
             return False
 
@@ -118,19 +138,19 @@ class Deployment:
     def add_model(self, name, content, **fields):
         return self.client.post("/models", files={"file": content}, data={"name": name, **fields})
 
-    def submit(self, name, steps, **fields):
+    def submit(self, name, steps, headers=None, **fields):
         """A tiny job on the data set `discs`."""
         request = {"dataset": "discs", "name": name, "budget": {"steps": steps}, "size": 32}
         request |= {"method": "gcgan", "recipe": "paper", "options": TINY_OPTIONS}
-        return self.client.post("/jobs", json=request | fields)
+        return self.client.post("/jobs", json=request | fields, headers=headers)
 
     def job(self, job_id):
         return self.client.get(f"/jobs/{job_id}").json()
 
-    def events(self, job_id, after=0):
+    def events(self, job_id, after=0, api="api"):
         """Yields (id, type, data) until the job ends."""
         headers, fields = {"Last-Event-ID": str(after)}, {}
-        with self.client.stream("GET", f"/jobs/{job_id}/events", headers=headers) as response:
+        with self.clients[api].stream("GET", f"/jobs/{job_id}/events", headers=headers) as response:
             assert response.headers["content-type"].startswith("text/event-stream")
             for line in response.iter_lines():
                 name, _, value = line.partition(": ")
@@ -146,10 +166,17 @@ class Deployment:
         return self.job(job_id)
 
 
+def is_alive(process):
+    with contextlib.suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
 def assert_problem(response, status, *words):
     assert response.status_code == status, response.text
     assert response.headers["content-type"] == "application/problem+json"
     problem = response.json()
     assert problem["status"] == status
+    assert "Traceback" not in response.text and not re.search(r"/(tmp|home|usr)/", response.text)
     for word in words:
         assert word in problem["detail"]

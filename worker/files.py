@@ -7,9 +7,6 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import IO, BinaryIO
 
-from fsspec.implementations.dirfs import DirFileSystem
-from fsspec.implementations.local import LocalFileSystem
-
 from models import pretrained
 from models.errors import NotFound
 from models.spec.card import new_id
@@ -18,33 +15,38 @@ from worker.settings import Settings
 SHIPPED = "pretrained/"  # Keys that start so name the models inside the package.
 
 
+def missing(key: str) -> NotFound:
+    kind = key.partition("/")[0].removesuffix("s")
+    return NotFound(
+        f"The {kind} file is missing. It was deleted, or this process does not share "
+        "ZORSE_DATA_DIR or ZORSE_STORAGE_URL with the one that wrote it."
+    )
+
+
+@contextlib.contextmanager
+def partial_file(path: Path) -> Iterator[Path]:
+    """A name beside `path` to write under, so that nobody finds half a file there."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    partial = path.with_name(f"{path.name}.{new_id()}.part")
+    try:
+        yield partial
+    finally:
+        partial.unlink(missing_ok=True)
+
+
 class Files:
-    def __init__(self, settings: Settings) -> None:
-        self._root = settings.data_dir / "files"
-        self._system = DirFileSystem(str(self._root), LocalFileSystem(auto_mkdir=True))
+    """In a folder."""
 
-    @contextlib.contextmanager
-    def undone_on_error(self, key: str) -> Iterator[None]:
-        try:
-            yield
-        except BaseException:
-            self.delete(key)
-            raise
-
-    @contextlib.contextmanager
-    def temporary_key(self) -> Iterator[str]:
-        key = f"uploads/{new_id()}"
-        try:
-            yield key
-        finally:
-            self.delete(key)
+    def __init__(self, root: Path) -> None:
+        self._root = root
 
     @contextlib.contextmanager
     def create(self, key: str) -> Iterator[BinaryIO]:
-        with self.undone_on_error(key), self._system.open(key, "wb") as file:
-            yield file
-            file.flush()
-            os.fsync(file.fileno())  # The record must never reach the disk before its file.
+        """The file can seek, and has a `name` on this machine."""
+        with partial_file(self._root / key) as partial:
+            with partial.open("wb") as file:
+                yield file
+            self._publish(partial, key)
 
     def write(self, key: str, content: bytes) -> None:
         with self.create(key) as file:
@@ -58,16 +60,48 @@ class Files:
         """A path at which this machine can read the file."""
         if key.startswith(SHIPPED):
             return pretrained.FOLDER / key.removeprefix(SHIPPED)
-        if not self._system.exists(key):
-            kind = key.partition("/")[0].removesuffix("s")
-            raise NotFound(
-                f"The {kind} file is missing. It was deleted, or this process does not share "
-                "ZORSE_DATA_DIR with the one that wrote it."
-            )
+        if not self._fetch(key):
+            raise missing(key)
         return self._root / key
 
-    def delete(self, *keys: str) -> None:
-        """Remove files, or whole folders. Missing ones are fine."""
-        for key in keys:
-            with contextlib.suppress(FileNotFoundError):
-                self._system.rm(key, recursive=True)
+    def open(self, key: str) -> Path | IO[bytes]:
+        """To pass the file on, without waiting for all of it."""
+        return self.local_path(key)
+
+    def delete(self, key: str) -> None:
+        """Remove a file, or a whole folder. A missing one is fine."""
+        path = self._root / key
+        with contextlib.suppress(FileNotFoundError):
+            shutil.rmtree(path) if path.is_dir() else path.unlink()
+        for partial in path.parent.glob(f"{path.name}.*.part"):
+            partial.unlink(missing_ok=True)
+
+    def trim(self) -> None:
+        """Remove the copies that this machine no longer needs."""
+
+    def _publish(self, partial: Path, key: str) -> None:
+        # The record must never reach the disk before its file, or the file's name.
+        _sync(partial)
+        path = partial.replace(self._root / key)
+        for folder in path.parents[: key.count("/") + 1]:
+            _sync(folder)
+
+    def _fetch(self, key: str) -> bool:
+        return (self._root / key).exists()
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def open_files(settings: Settings, patience_s: float = 0) -> Files:
+    url = settings.storage_url or ""
+    if url.startswith("s3://"):
+        from worker.bucket import Bucket
+
+        return Bucket(url, settings.data_dir / "cache", settings.cache_bytes, patience_s)
+    return Files(Path(url.removeprefix("file://")) if url else settings.data_dir / "files")

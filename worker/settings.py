@@ -1,7 +1,7 @@
 """Deployment settings, read from ZORSE_* environment variables."""
 
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
 from platformdirs import user_data_path
 from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt
@@ -19,6 +19,8 @@ class Settings(BaseSettings):
 
     data_dir: Annotated[Path, AfterValidator(_absolute)] = user_data_path("zorse")
     redis_url: str | None = Field(None, pattern=r"^rediss?://")
+    database_url: str | None = Field(None, pattern=r"^postgres(ql)?(\+psycopg)?://")
+    storage_url: str | None = Field(None, pattern=r"^(s3://[^/]|file:///)")
     api_key: str | None = None
     backbone_dir: Annotated[Path, AfterValidator(_absolute)] | None = None
 
@@ -31,10 +33,18 @@ class Settings(BaseSettings):
     max_dataset_bytes: PositiveInt = 20 * 2**30
     max_dataset_files: PositiveInt = 500_000
     max_waiting: PositiveInt = 128
+    max_queued_jobs: PositiveInt = 1000
+    warm_bytes: PositiveInt = 2**30
+    cache_bytes: PositiveInt = 40 * 2**30
 
     tile_px: int | None = Field(None, ge=16)
-    checkpoint_every_s: PositiveFloat = 60
+    checkpoint_every_s: PositiveFloat = 50  # With a step and the saving, within a minute.
     lease_s: PositiveFloat = 20
+    stall_s: PositiveFloat = 900
+    keep_days: PositiveFloat = 30
+
+    log_level: Literal["debug", "info", "warning", "error"] | None = None
+    log_format: Literal["json", "text"] | None = None
 
     @property
     def limits(self) -> Limits:

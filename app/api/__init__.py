@@ -9,21 +9,33 @@ from pathlib import Path
 from anyio import to_thread
 from fastapi import Depends, FastAPI
 from fastapi.responses import FileResponse
+from fastapi.security import HTTPBearer
 from fastapi.staticfiles import StaticFiles
 
-from app.api import datasets, generate, health, jobs, methods, models, predict, problems, translate
+from app.api import (
+    datasets,
+    generate,
+    health,
+    jobs,
+    methods,
+    metrics,
+    models,
+    predict,
+    problems,
+    translate,
+)
 from app.api.dependencies import refuse_dropped_input
-from app.api.guard import Guard
+from app.api.guard import Guard, Overload
+from app.api.observe import Observe
 from models.errors import Unavailable
-from worker.processes import repeat
 from worker.service import Service
+from worker.upkeep import keep_up
 
 WEB = Path(__file__).parents[1] / "web"
-RECONCILE_EVERY_S = 2
 FIELDS_BYTES = 2**16  # what a request may hold beside its files
 
 
-def create_app(service: Service) -> FastAPI:
+def create_app(service: Service, key_digest: str | None = None) -> FastAPI:
     settings = service.settings
 
     @contextlib.asynccontextmanager
@@ -32,29 +44,32 @@ def create_app(service: Service) -> FastAPI:
         to_thread.current_default_thread_limiter().total_tokens = settings.max_waiting + 40
         with contextlib.suppress(Unavailable):
             service.queue.check_ready()  # Starts the embedded worker.
-        stopped = threading.Event()
-        repeat(service.reconcile, RECONCILE_EVERY_S, until=stopped)
+        keep_up(service.store, service.queue, until=(stopped := threading.Event()))
         yield
         stopped.set()
         await to_thread.run_sync(service.queue.close)
 
+    # The guard checks the key. This only gives /docs a place to enter it.
+    documented_key = [Depends(HTTPBearer(auto_error=False))] if key_digest else []
     app = FastAPI(
         title="Zorse",
         summary="Train and serve image-to-image translation.",
         version=version("zorse"),
         lifespan=lifespan,
         redoc_url=None,
-        dependencies=[Depends(refuse_dropped_input)],
+        dependencies=[Depends(refuse_dropped_input), *documented_key],
         responses=problems.DOCUMENTED,
     )
-    app.state.service = service
+    app.state.service, app.state.metrics = service, metrics.Metrics(service)
     app.add_middleware(
         translate.BodyLimit,
         waiting=settings.max_image_bytes + FIELDS_BYTES,
         as_job=settings.max_dataset_bytes + FIELDS_BYTES,
     )
     problems.install(app)
-    app.add_middleware(Guard, api_key=settings.api_key)
+    app.add_middleware(Overload, room=service.room)
+    app.add_middleware(Guard, key_digest=key_digest)
+    app.add_middleware(Observe, record=app.state.metrics.record)
     for router, limit in (
         (datasets.router, settings.max_dataset_bytes),
         (models.router, settings.max_model_bytes),
@@ -63,7 +78,7 @@ def create_app(service: Service) -> FastAPI:
         (jobs.router, 0),
     ):
         app.include_router(router, max_body_size=limit + FIELDS_BYTES)
-    for router in (translate.router, methods.router, health.router):
+    for router in (translate.router, methods.router, health.router, metrics.router):
         app.include_router(router)
     app.mount("/static", StaticFiles(directory=WEB))
 

@@ -9,7 +9,7 @@ from typing import IO, Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
-from app.api.dependencies import Paging, ServiceDep
+from app.api.dependencies import AttendedService, Paging, ServiceDep
 from models.errors import Invalid
 from models.spec.base import Name
 from models.spec.requests import DatasetRequest
@@ -30,7 +30,7 @@ class DatasetForm(DatasetRequest):
 
 @router.post("", status_code=201, form_limits={"max_files": MAX_LOOSE_FILES})
 def add_dataset(
-    form: Annotated[DatasetForm, Form(media_type="multipart/form-data")], service: ServiceDep
+    form: Annotated[DatasetForm, Form(media_type="multipart/form-data")], service: AttendedService
 ) -> Dataset:
     """Check and store a data set. Its report names the files that were left out."""
     if bool(form.file) == bool(form.a or form.b):

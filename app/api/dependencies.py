@@ -1,13 +1,16 @@
 """What the routes share."""
 
+import asyncio
 from collections import Counter
+from collections.abc import AsyncIterator
 from typing import Annotated
 
-from fastapi import Depends, Query, Request
+from fastapi import Depends, Header, Query, Request
 from pydantic import Field
 
 from models.errors import Invalid
 from models.spec.base import Spec
+from worker.operations.messages import Caller
 from worker.service import Service
 
 _REPEATABLE = ("a", "b")
@@ -16,6 +19,20 @@ _REPEATABLE = ("a", "b")
 async def _service(request: Request) -> Service:
     service: Service = request.app.state.service
     return service
+
+
+async def _attended(request: Request) -> AsyncIterator[Service]:
+    """The service for a route that waits on a worker. It drops the work if the client goes."""
+
+    async def watch() -> None:
+        while (await request.receive())["type"] != "http.disconnect":
+            pass
+
+    watching = asyncio.create_task(watch())  # The body has been read by now.
+    try:
+        yield (await _service(request)).on_behalf_of(Caller(gone=watching.done))
+    finally:
+        watching.cancel()
 
 
 async def refuse_dropped_input(request: Request) -> None:
@@ -37,4 +54,13 @@ class _Paging(Spec):
 
 
 ServiceDep = Annotated[Service, Depends(_service)]
+AttendedService = Annotated[Service, Depends(_attended, scope="function")]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        min_length=1,
+        max_length=255,
+        description="Any text of your own. The same request with it gives the same job again.",
+    ),
+]
 Paging = Annotated[_Paging, Query()]

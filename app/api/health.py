@@ -16,5 +16,5 @@ async def health() -> dict[str, str]:
 @router.get("/ready")
 def ready(service: ServiceDep) -> dict[str, str]:
     """A worker can translate. Otherwise 503, with the reason."""
-    service.queue.check_ready()
+    service.check_ready()
     return {"status": "ready"}

@@ -4,13 +4,14 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Body, Depends, Header, Response
+from fastapi import APIRouter, Body, Depends, Header, Path, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import PlainValidator
 
-from app.api.dependencies import Paging, ServiceDep
-from models.errors import Conflict, NotFound
+from app.api.dependencies import IdempotencyKey, Paging, ServiceDep
+from app.api.downloads import ANY_FILE, download
+from models.errors import Conflict, NotFound, Outage
 from models.spec.requests import JobRequest, ResumeRequest, parse_job
 from worker.records.jobs import preview_key
 from worker.records.types import Checkpoint, Job, Page
@@ -32,8 +33,13 @@ JobBody = Annotated[
 
 
 @router.post("", status_code=202)
-def submit_job(request: JobBody, service: ServiceDep, response: Response) -> Job:
-    job = service.submit(request)
+def submit_job(
+    request: JobBody,
+    service: ServiceDep,
+    response: Response,
+    idempotency_key: IdempotencyKey = None,
+) -> Job:
+    job = service.submit(request, idempotency_key)
     response.headers["Location"] = f"/jobs/{job.id}"
     return job
 
@@ -61,6 +67,8 @@ async def follow_job(
             )
         except NotFound:
             return  # deleted while we watched
+        except Outage:  # Ending the stream would say that the job has ended.
+            events, ended = [], False
         for event in events:
             last_event_id = event.id
             yield ServerSentEvent(id=str(event.id), event=event.type, data=event.data)
@@ -70,13 +78,19 @@ async def follow_job(
             await anyio.sleep(POLL_EVERY_S)
 
 
-@router.get("/{id}/previews/{step}", response_class=FileResponse)
-def get_preview(job: JobDep, step: int, service: ServiceDep) -> FileResponse:
+@router.get(
+    "/{id}/previews/{name}",
+    response_class=Response,
+    responses={200: {"content": {"image/jpeg": {}}}},
+)
+def get_preview(
+    job: JobDep, name: Annotated[str, Path(pattern="^[0-9a-f]{1,32}$")], service: ServiceDep
+) -> FileResponse:
     """Source pictures above their translations. `preview` events give the address."""
     try:
-        return FileResponse(service.store.files.local_path(preview_key(job.id, step)))
+        return FileResponse(service.store.files.local_path(preview_key(job.id, name)))
     except NotFound:
-        raise NotFound(f"The job has no preview at step {step}. Its events list them.") from None
+        raise NotFound("The job has no such preview. Its events list them.") from None
 
 
 @router.get("/{id}/checkpoints")
@@ -84,18 +98,18 @@ def list_checkpoints(job: JobDep, service: ServiceDep) -> Page[Checkpoint]:
     return Page(data=service.store.jobs.checkpoints(job.id), has_more=False)
 
 
-@router.get("/{id}/result", response_class=FileResponse)
+@router.get("/{id}/result", response_class=Response, responses=ANY_FILE)
 def get_result(job: JobDep, service: ServiceDep) -> Response:
     """The trained model, an evaluation's metrics, or the file of predictions or translations."""
     if not job.result:
         raise Conflict(f"The job has no result: its status is '{job.status}'.")
     if job.kind == "evaluate":
         return JSONResponse(job.result["metrics"])
+    files = service.store.files
     if "file" in job.result:
-        return FileResponse(service.output_path(job), filename=job.result["file"])
-    path = service.store.files.local_path(service.store.jobs.model_key(job))
-    name = f"{job.request['name']}.safetensors"
-    return FileResponse(path, media_type="application/octet-stream", filename=name)
+        return download(files.open(service.output_key(job)), job.result["file"])
+    model = files.open(service.store.jobs.model_key(job))
+    return download(model, f"{job.request['name']}.safetensors")
 
 
 @router.post("/{id}/cancel")

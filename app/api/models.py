@@ -5,7 +5,8 @@ from typing import Annotated
 from fastapi import APIRouter, Form, Response, UploadFile
 from pydantic import Field
 
-from app.api.dependencies import Paging, ServiceDep
+from app.api.dependencies import AttendedService, Paging, ServiceDep
+from app.api.downloads import ANY_FILE, download
 from models.errors import Invalid
 from models.spec.base import Name
 from models.spec.requests import ExportFormat, ImportRequest
@@ -22,7 +23,7 @@ class ModelForm(ImportRequest):
 
 @router.post("", status_code=201)
 def add_model(
-    form: Annotated[ModelForm, Form(media_type="multipart/form-data")], service: ServiceDep
+    form: Annotated[ModelForm, Form(media_type="multipart/form-data")], service: AttendedService
 ) -> Model:
     """Import a model. Its architecture is recognised from its tensors."""
     request = ImportRequest(scale=form.scale, size=form.size)
@@ -43,12 +44,13 @@ def get_model(name: str, service: ServiceDep) -> Model:
     return service.store.models.get(name)
 
 
-@router.get("/{name}/export", response_class=Response)
-def export_model(name: str, service: ServiceDep, format: ExportFormat = "safetensors") -> Response:
+@router.get("/{name}/export", response_class=Response, responses=ANY_FILE)
+def export_model(
+    name: str, service: AttendedService, format: ExportFormat = "safetensors"
+) -> Response:
     """One file: safetensors, which any Zorse can import, or ONNX, checked against the model."""
     model = service.store.models.get(name)
-    headers = {"Content-Disposition": f'attachment; filename="{model.name}.{format}"'}
-    return Response(service.export(model, format), 200, headers, "application/octet-stream")
+    return download(service.export(model, format), f"{model.name}.{format}")
 
 
 @router.delete("/{name}", status_code=204)

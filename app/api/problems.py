@@ -1,7 +1,7 @@
 """Every error as an RFC 9457 problem whose `detail` names the cause and the remedy."""
 
 from collections.abc import Mapping
-from http import HTTPStatus
+from http.client import responses
 from typing import Any
 
 from fastapi import FastAPI, Request
@@ -14,13 +14,27 @@ from starlette.middleware.body_limit import MAX_BODY_SIZE_SCOPE_KEY
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api.translate import wants_job
-from models.errors import Conflict, Invalid, NotFound, TooLarge, Unavailable, ZorseError
+from models.errors import (
+    Conflict,
+    DiskFull,
+    Dropped,
+    Expired,
+    Invalid,
+    NotFound,
+    Outage,
+    TooLarge,
+    Unavailable,
+    ZorseError,
+)
 from models.spec.base import explain
-from worker.failures import as_error
+from worker.failures import as_error, is_disk_full
 from worker.operations.waiting import AS_A_JOB
 
 MEDIA_TYPE = "application/problem+json"
-_STATUSES = {Invalid: 422, TooLarge: 413, NotFound: 404, Conflict: 409, Unavailable: 503}
+_STATUSES = {
+    Invalid: 422, TooLarge: 413, NotFound: 404, Conflict: 409, Expired: 410, Dropped: 499,
+    Unavailable: 503, Outage: 503, DiskFull: 507,
+}  # fmt: skip
 
 
 class Problem(BaseModel):
@@ -31,18 +45,22 @@ class Problem(BaseModel):
 
 
 DOCUMENTED: dict[int | str, dict[str, Any]] = {
-    "4XX": {
-        "description": "A problem with the request",
-        "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}},
-    }
+    status: {"description": text, "content": {MEDIA_TYPE: {"schema": Problem.model_json_schema()}}}
+    for status, text in (("4XX", "A problem with the request"), ("503", "Try again later"))
 }
 
 
 def problem(status: int, detail: str, headers: Mapping[str, str] | None = None) -> JSONResponse:
     # JSON can smuggle in half a surrogate pair, which could not be sent back.
     text = detail.encode(errors="replace").decode()
-    body = Problem(title=HTTPStatus(status).phrase, status=status, detail=text)
+    body = Problem(title=responses.get(status, "Client Closed Request"), status=status, detail=text)
     return JSONResponse(body.model_dump(), status, headers, MEDIA_TYPE)
+
+
+def problem_of(raised: Exception) -> JSONResponse:
+    error = as_error(raised)
+    status = _STATUSES.get(type(error), 500)
+    return problem(status, str(error), {"Retry-After": "2"} if status == 503 else None)
 
 
 def _body_too_large(scope: Scope) -> JSONResponse:
@@ -79,12 +97,12 @@ class _ExplainBodyLimit:
 def install(app: FastAPI) -> None:
     app.add_middleware(_ExplainBodyLimit)
 
-    @app.exception_handler(Exception)
+    @app.exception_handler(OSError)
     @app.exception_handler(ZorseError)
-    async def ours(_: Request, raised: Exception) -> JSONResponse:
-        error = as_error(raised)
-        status = _STATUSES.get(type(error), 500)
-        return problem(status, str(error), {"Retry-After": "2"} if status == 503 else None)
+    async def ours(request: Request, raised: Exception) -> JSONResponse:
+        if is_disk_full(raised):
+            request.app.state.service.store.free_reserve()
+        return problem_of(raised)
 
     @app.exception_handler(RequestValidationError)
     async def invalid(_: Request, error: RequestValidationError) -> JSONResponse:
@@ -97,9 +115,13 @@ def install(app: FastAPI) -> None:
 
     @app.exception_handler(HTTPException)
     async def routing(request: Request, error: HTTPException) -> JSONResponse:
+        if is_disk_full(error):  # while the upload was spooled
+            return problem_of(error)
         if error.status_code == 413:
             return _body_too_large(request.scope)
         detail = error.detail
         if error.status_code in (404, 405):
-            detail = f"There is no {request.method} {request.url.path}. /docs lists the routes."
+            detail = (
+                f"There is no {request.method} {request.scope['path']}. /docs lists the routes."
+            )
         return problem(error.status_code, detail, error.headers)

@@ -10,7 +10,7 @@ from starlette.datastructures import Headers
 from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from starlette.types import ASGIApp, Receive, Scope, Send
 
-from app.api.dependencies import ServiceDep
+from app.api.dependencies import AttendedService, IdempotencyKey
 from models.spec.requests import DEFAULT_MODEL, Format, TranslateRequest
 from worker.records.types import Job
 
@@ -50,16 +50,19 @@ class BodyLimit:
 )
 def translate(
     form: Annotated[TranslateForm, Form(media_type="multipart/form-data")],
-    service: ServiceDep,
+    service: AttendedService,
     http: Request,
     prefer: Annotated[str, Header(description="`respond-async` makes it a job.")] = "",
+    idempotency_key: IdempotencyKey = None,
 ) -> Response:
     """Translate a file. The result has the input's size."""
     model = service.store.models.get(form.model)
     request = TranslateRequest(**form.model_dump(exclude={"image", "model"}))
     if wants_job(http.headers):
-        job = service.translate_later(form.image.file, form.image.filename or "", model, request)
+        job = service.translate_later(
+            form.image.file, form.image.filename or "", model, request, idempotency_key
+        )
         headers = {"Location": f"/jobs/{job.id}", "Preference-Applied": "respond-async"}
         return JSONResponse(job.model_dump(mode="json"), 202, headers)
-    answer = service.translate(form.image.file.read(), model, request)
+    answer = service.translate(form.image.file, model, request)
     return Response(answer.content, media_type=answer.media_type)

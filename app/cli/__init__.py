@@ -18,7 +18,7 @@ cli = typer.Typer(
 )
 for command in (
     servers.serve, servers.worker, translate.translate, predict.predict, generate.generate,
-    train.train, train.resume, evaluate.evaluate, methods.methods,
+    train.train, train.resume, evaluate.evaluate, methods.methods, servers.health,
 ):  # fmt: skip
     cli.command()(command)
 cli.command("import")(library.import_model)

@@ -23,6 +23,8 @@ _CHANGES = {
 
 def follow(service: "Service", job_id: str) -> Job:
     """The job, once it has succeeded. Ctrl-C cancels it."""
+    from worker.upkeep import reconcile
+
     jobs = service.store.jobs
     job, last_id, ended = jobs.get(job_id), 0, False
     console.print(f"Job {job_id}")
@@ -39,7 +41,7 @@ def follow(service: "Service", job_id: str) -> Job:
                     if current:
                         _show(event, bar, task)
                 if not events:
-                    service.reconcile(only=job_id)
+                    reconcile(service.store, service.queue, only=job_id)
                     time.sleep(POLL_EVERY_S)
     except KeyboardInterrupt:
         jobs.cancel(job_id)

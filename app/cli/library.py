@@ -1,5 +1,6 @@
 """Commands that add, list and delete data sets, models and jobs."""
 
+import shutil
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TypeVar
@@ -8,7 +9,7 @@ import typer
 from pydantic import TypeAdapter
 
 from app.cli.console import console
-from app.cli.output import write_whole
+from app.cli.output import whole_file
 from app.cli.session import open_service
 from models.errors import Invalid
 from models.spec.base import Name, Scale
@@ -69,7 +70,9 @@ def export_model(name: str, out: Annotated[Path, typer.Argument(dir_okay=False)]
     if not (format := formats.get(out.suffix.lower())):
         raise Invalid("End OUT with .safetensors or .onnx.")
     with open_service() as service, console.status("Exporting"):
-        write_whole(out, service.export(service.store.models.get(name), format))
+        file = service.export(service.store.models.get(name), format)
+    with file, whole_file(out) as partial, partial.open("wb") as target:
+        shutil.copyfileobj(file, target)
 
 
 def add_and_report(service: "Service", name: str, path: Path, request: DatasetRequest) -> None:

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from app.cli.console import console, progress_bar
+from app.cli.console import console, inert, progress_bar
 from models.errors import Invalid, ZorseError
 from models.imaging.kinds import is_picture_name
 from models.spec.base import Use
@@ -64,7 +64,7 @@ def for_each(files: Iterable[Path], act: Callable[[Path, Callable[[float], None]
             bar.update(task, completed=done + share)
 
         for done, file in enumerate(files):
-            bar.update(task, description=file.name)
+            bar.update(task, description=inert(file.name))
             try:
                 act(file, partial(progress, done))
             except (ZorseError, OSError) as error:

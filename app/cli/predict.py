@@ -61,7 +61,7 @@ def _run_job(service: "Service", request: PredictRequest, target: Path | None) -
     job = follow(service, service.submit(request).id)
     assert job.result
     if target:
-        write_whole(target, service.output_path(job).read_bytes())
+        write_whole(target, service.store.files.local_path(service.output_key(job)).read_bytes())
     print(json.dumps(job.result["metrics"], indent=2))
 
 
@@ -101,4 +101,4 @@ def _write_masks(
 
 def _answer(service: "Service", model: "Model", picture: Path) -> bytes:
     with picture.open("rb") as file:
-        return service.predict(file.read(service.settings.max_image_bytes + 1), model).content
+        return service.predict(file, model).content

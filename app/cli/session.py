@@ -10,11 +10,13 @@ if TYPE_CHECKING:
 
 @contextlib.contextmanager
 def open_service() -> Iterator["Service"]:
+    from worker.logs import start_logging
     from worker.queues.local import LocalQueue
     from worker.service import Service
     from worker.settings import Settings
     from worker.store import Store
 
-    store = Store(Settings())
+    start_logging(settings := Settings())
+    store = Store(settings)
     with contextlib.closing(LocalQueue(store)) as queue:
-        yield Service(store, queue)
+        yield Service(store, queue, own_jobs_only=True)

@@ -87,7 +87,7 @@ def _run_job(service: "Service", request: TranslateSplitRequest, target: Path) -
     job = follow(service, service.submit(request).id)
     assert job.result
     with whole_file(target) as partial:
-        shutil.copyfile(service.output_path(job), partial)
+        shutil.copyfile(service.store.files.local_path(service.output_key(job)), partial)
     _check_none(len(job.result["metrics"]["failed"]))
 
 

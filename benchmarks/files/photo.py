@@ -16,7 +16,7 @@ def main(folder: Path) -> None:
     photo = Image.fromarray(grainy(pictures("horse2zebra.zip", "testA")[0], (3000, 4000)))
     jpeg = saved(photo, "JPEG", quality=92)
     wide = saved(photo, "JPEG", quality=92, icc_profile=imagecodecs.cms_profile("adobergb"))
-    with Deployment(folder, quiet=True) as zorse:
+    with Deployment(folder) as zorse:
         times = take_turns(
             {
                 "Pillow, at its default quality": lambda: saved(opened(jpeg), "JPEG"),

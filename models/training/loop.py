@@ -145,12 +145,13 @@ class Run:
     def _train_round(self) -> bool:
         """False if it was stopped."""
         clock, recent = self._clock, defaultdict[str, list[float]](list)
-        reported, previewed, saved = -math.inf, 0.0, clock.seconds
+        # Preparation counts too, as work that a crash would cost.
+        reported, previewed, saved = -math.inf, 0.0, clock.position.seconds
         while not clock.round_over():
             if self._observer.should_stop():
                 self._checkpoint()
                 return False
-            if clock.seconds - saved >= self._observer.checkpoint_every_s:
+            if clock.steps and clock.seconds - saved >= self._observer.checkpoint_every_s:
                 self._checkpoint()
                 saved = clock.seconds
             for name, value in self._train_step().items():

@@ -61,15 +61,11 @@ def test_horse2zebra(zorse):
 
 
 def test_refusals_leave_nothing_behind(zorse):
-    def stored():
-        return [p for part in ("datasets", "uploads") for p in (files / part).iterdir()]
-
-    files = zorse.folder / "data" / "files"
-    before = stored()
+    before = zorse.stored()
     only_a = {name: content for name, content in dataset_files().items() if "trainA" in name}
     assert_problem(zorse.add_dataset("half", only_a), 422, "trainB", "Folders found: trainA")
     assert_problem(zorse.add_dataset("no/slash"), 422, "name")
     junk = zorse.client.post("/datasets", files={"file": b"junk"}, data={"name": "junk"})
     assert_problem(junk, 422, "not a zip or tar")
     assert_problem(zorse.client.post("/datasets", data={"name": "none"}), 422, "`file`")
-    assert stored() == before
+    assert zorse.stored() == before

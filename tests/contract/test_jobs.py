@@ -1,10 +1,9 @@
 import pytest
 
 from tests.samples import TINY_OPTIONS, dataset_files, opened, saved, scene
-from tests.servers import assert_problem, until
+from tests.servers import ENDLESS, assert_problem, until
 
 PICTURE = saved(scene(50, 40))
-ENDLESS = 10**8
 
 
 def test_the_default_job_ends_in_a_model_that_serves(zorse):
@@ -54,7 +53,7 @@ def test_cancel_resume_and_delete(zorse):
 
     for job_id in (waiting, running):
         assert zorse.client.post(f"/jobs/{job_id}/cancel").json()["status"] == "canceled"
-    until(lambda: not any((zorse.folder / "data" / "scratch").iterdir()))
+    until(lambda: not any((zorse.data_dir(zorse.trainer_host) / "scratch").iterdir()))
     assert zorse.job(waiting)["started_at"] is None
     saved_last = zorse.client.get(f"/jobs/{running}/checkpoints").json()["data"][-1]
     assert zorse.translate(PICTURE, model=saved_last["model"]).status_code == 200

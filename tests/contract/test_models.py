@@ -1,7 +1,11 @@
+import os
+
 import numpy as np
 import onnxruntime
+import torch
 
 from tests import originals
+from tests.contract.conftest import embedded_only
 from tests.samples import levels_apart, opened, saved, scene
 from tests.servers import assert_problem
 
@@ -53,3 +57,28 @@ def test_the_shipped_model_is_listed_and_protected(zorse):
     assert cards["horse2zebra"]["training"]["request"]["recipe"] == "fast"
     assert_problem(zorse.add_model("horse2zebra", b"x"), 409, "exists")
     assert_problem(zorse.client.delete("/models/horse2zebra"), 409, "ships")
+
+
+class Trap:
+    def __init__(self, path):
+        self.path = path
+
+    def __reduce__(self):
+        return os.mkdir, (str(self.path),)
+
+
+@embedded_only
+def test_a_checkpoint_runs_no_code(zorse, tmp_path):
+    response = zorse.add_model("trap", originals.pth({"net": Trap(tmp_path / "sprung")}))
+    assert_problem(response, 422, "could run code")
+    assert not (tmp_path / "sprung").exists()
+
+
+@embedded_only
+def test_a_small_checkpoint_cannot_declare_a_huge_network(zorse):
+    with torch.device("meta"):
+        shapes = originals.resnet(width=1024, blocks=40).state_dict()
+    hollow = {name: torch.ones(()).expand(tensor.shape) for name, tensor in shapes.items()}
+    content = originals.pth(hollow)
+    assert len(content) < 100_000
+    assert_problem(zorse.add_model("hollow", content), 413, "declares far more")

@@ -60,7 +60,7 @@ def test_a_picture_too_large_to_wait_for(zorse):
     response = zorse.translate_later(content, strength=0)
     assert np.array_equal(from_tiff(result_of(zorse, response)[1]), scan)
     zorse.client.delete(response.headers["location"])
-    assert not (zorse.folder / "data/files/jobs" / response.json()["id"]).exists()
+    assert not any(response.json()["id"] in key for key in zorse.stored())
 
 
 def test_a_data_sets_split_comes_back_with_its_masks(zorse):

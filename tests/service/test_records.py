@@ -3,14 +3,18 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
+from sqlalchemy import update
 
-from models.errors import Conflict, NotFound, ZorseError
+from models.errors import Conflict, Expired, NotFound, Unavailable, ZorseError
 from models.spec.architecture import PainterSpec
 from models.spec.card import Card, Training
+from models.spec.requests import EvaluateRequest, TranslateSplitRequest
 from models.spec.training import Budget, TrainRequest
 from worker.jobs.supervisor import requeue_abandoned
 from worker.records.attempts import Attempt
-from worker.records.tables import metadata
+from worker.records.expiry import expire
+from worker.records.jobs import Retry
+from worker.records.tables import loose, metadata
 from worker.store import Store
 
 
@@ -57,6 +61,10 @@ def test_a_stale_attempt_publishes_nothing(store):
     stale.announce("progress", {}, 0.5)
     stale.checkpoint("m", 1, card(), b"weights", b"state")
     stale.succeed({}, {"m": (card(), b"weights")}, b"state")
+    stale.preview(1, b"jpeg")
+    with stale.output() as (key, _):
+        pass
+    stale.save(b"state", key)
     stale.fail("late")
     stale.requeue("late")
     assert (store.jobs.get(job_id), store.jobs.news(job_id, 0)) == before
@@ -144,3 +152,101 @@ def test_a_job_reserves_all_of_its_names_or_none(store):
         submit(store, "m", method="cyclegan")
     store.models.check_free("m")
     assert len(store.jobs.page("", 10).data) == 1
+
+
+def evaluate(store, model):
+    request = EvaluateRequest(kind="evaluate", model=model.name, dataset="d")
+    return store.jobs.submit(request, {"model": model.key}).id
+
+
+def steps_kept(store, job_id):
+    return [checkpoint.step for checkpoint in store.jobs.checkpoints(job_id)]
+
+
+def test_saving_the_same_step_again_does_not_excuse_crashes(store):
+    job_id = submit(store)
+    for _ in range(3):
+        attempt = claim(store, job_id)
+        attempt.checkpoint("m", 5, card(), b"weights", b"state")
+        attempt.requeue("It crashed.")
+    assert store.jobs.get(job_id).status == "failed"
+
+
+def test_a_checkpoint_that_a_job_reads_outlasts_newer_ones_and_expiry(store):
+    attempt = claim(store, job_id := submit(store))
+    attempt.checkpoint("m", 1, card(), b"first", b"state")
+    reader = evaluate(store, first := store.models.get("m@1"))
+    for step in (1, *range(2, 9)):
+        attempt.checkpoint("m", step, card(), b"weights", b"state")
+    attempt.fail("enough")
+    expire(store.engine, keep_days=-1)
+    assert steps_kept(store, job_id) == [1, 8]
+    assert store.files.local_path(first.key).read_bytes() == b"first"
+    with pytest.raises(Conflict, match=reader):
+        store.jobs.delete(job_id)
+
+
+def test_of_a_deletion_and_a_submission_one_is_refused(store):
+    for number in range(20):
+        finish(store, submit(store, name := f"m{number}"), 1, name)
+        with ThreadPoolExecutor() as pool:
+            submission = pool.submit(evaluate, store, store.models.get(name))
+            deletion = pool.submit(store.models.delete, name)
+        errors = type(submission.exception()), type(deletion.exception())
+        assert errors in ((NotFound, type(None)), (type(None), Conflict))
+
+
+def test_expiry_keeps_models_and_what_resuming_needs(store):
+    ids = {name: submit(store, name) for name in ("done", "stopped", "running")}
+    attempts = {name: claim(store, job_id) for name, job_id in ids.items()}
+    for name, attempt in attempts.items():
+        for step in (1, 2):
+            attempt.checkpoint(name, step, card(), b"weights", b"state")
+    attempts["done"].succeed({}, {"done": (card(), b"model")}, b"state")
+    store.jobs.cancel(ids["stopped"])
+    request = TranslateSplitRequest(kind="translate", dataset="d")
+    translation = store.jobs.cancel(store.jobs.submit(request, {}).id).id
+
+    expire(store.engine, keep_days=1)
+    assert [steps_kept(store, job_id) for job_id in ids.values()] == [[1, 2]] * 3
+    expire(store.engine, keep_days=-1)
+    store.loose.sweep()
+    assert [steps_kept(store, job_id) for job_id in ids.values()] == [[], [2], [1, 2]]
+    assert len(stored_files(store)) == 3 + 3 + 1  # checkpoints, states and the model
+    assert store.files.local_path(store.models.get("done").key).read_bytes() == b"model"
+    with pytest.raises(Expired):
+        store.jobs.resume(translation)
+    assert store.jobs.get(translation).status == "canceled"
+
+
+def test_only_files_known_to_be_loose_are_ever_swept(store):
+    store.files.write("models/of-another-database", b"weights")
+    crashed = store.loose.temporary_key()
+    store.files.write(crashed.__enter__(), b"upload")
+    store.loose.sweep()
+    assert len(stored_files(store)) == 2
+    with store.engine.begin() as connection:  # Its time passes.
+        connection.execute(update(loose).values(due_at=1))
+    store.loose.sweep()
+    assert [path.name for path in stored_files(store)] == ["of-another-database"]
+
+
+def test_the_queue_of_jobs_is_bounded_but_a_retry_is_still_answered(store):
+    jobs = Store(store.settings.model_copy(update={"max_queued_jobs": 1})).jobs
+    request, retry = TrainRequest(dataset="d", name="m"), Retry("key", "request")
+    job = jobs.submit(request, {}, retry)
+    assert jobs.submit(request, {}, retry) == job
+    with pytest.raises(Unavailable, match="ZORSE_MAX_QUEUED_JOBS"):
+        jobs.submit(TrainRequest(dataset="d", name="other"), {})
+
+
+def test_odd_text_and_numbers_are_stored_and_sorted_alike(store):
+    for name in ("b", "B", "a-", "a.", "A_"):
+        claim(store, job_id := submit(store, name)).succeed(
+            {"psnr": float("inf")}, {name: (card(), b"weights")}
+        )
+    assert store.jobs.get(job_id).result["metrics"] == {"psnr": None}
+    assert [model.name for model in store.models.page("A_", 3).data] == ["B", "a-", "a."]
+    for name in ("a\0", "\ud800", "b@9999999999"):
+        with pytest.raises(NotFound):
+            store.models.get(name)

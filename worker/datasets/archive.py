@@ -26,6 +26,7 @@ from worker.datasets.layout import MASKS
 from worker.datasets.scans import cut
 from worker.datasets.sources import Member
 from worker.datasets.spans import stored_member
+from worker.processes import pulse
 
 FORMAT_VERSION = 1
 INDEX = "index.json"
@@ -149,6 +150,7 @@ class Archive:
         return replace(picture, declared_white=entry.get("white"))
 
     def _read(self, entry: Entry) -> Pixels:
+        pulse()
         bands = self.bands[entry["folder"].removesuffix(MASKS)[-1]]
         picture = self._window(entry, bands) if "cell" in entry else self._picture(entry)
         if entry["folder"].endswith(MASKS):

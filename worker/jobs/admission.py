@@ -65,13 +65,18 @@ def settled_evaluation(request: EvaluateRequest, dataset: Dataset, model: Model)
     if paired:
         _check_pairs(dataset, request.split)
     elif paired is None:
-        trained_on_pairs = model.training and model.training.request["options"].get("paired")
+        trained_on_pairs = model.training and _uses_pairs(model.training.request)
         said = dataset.report.paired or trained_on_pairs
         paired = bool(said and dataset.report.same_named[request.split])
     direction = request.direction or ("BtoA" if model.source == "B" else "AtoB")
     _check_bands(dataset, source_of(direction), model.reads)
     _check_bands(dataset, other(source_of(direction)), model.writes)
     return request.model_copy(update={"paired": paired, "direction": direction})
+
+
+def _uses_pairs(request: dict[str, object]) -> bool:
+    options = request.get("options")  # An uploaded card may say anything.
+    return isinstance(options, dict) and bool(options.get("paired"))
 
 
 def _check_bands(dataset: Dataset, domain: Domain, bands: Bands) -> None:

@@ -3,16 +3,16 @@
 from pathlib import Path
 
 from models.evaluation.report import Split, evaluate_model
-from models.inference.tiling import Tiling
 from models.inference.translator import Translator
 from models.networks.backbones import Backbones
 from models.spec.base import other, source_of
 from models.spec.requests import EvaluateRequest
 from worker.datasets.archive import Archive, Windows
 from worker.datasets.layout import MASKS
-from worker.jobs.process import run_attempt
+from worker.jobs.process import job_main
 from worker.records.attempts import Attempt
 from worker.store import Store
+from worker.translating import tiling_of
 
 
 def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
@@ -21,11 +21,9 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
     assert request.direction
     domain = source_of(request.direction)
     source, target = request.split + domain, request.split + other(domain)
-    tiling = Tiling(store.settings.tile_px, store.settings.data_dir)
-    translator = Translator.load(files.local_path(job.inputs["model"]), tiling)
+    translator = Translator.load(files.local_path(job.inputs["model"]), tiling_of(store.settings))
     card = translator.card
     scale, size = card.serving(request.scale, request.size)
-    scratch.mkdir(parents=True)
     archive = Archive(
         files.local_path(job.inputs["dataset"]),
         {domain: card.reads, other(domain): card.writes},
@@ -42,5 +40,4 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
     attempt.succeed(evaluate_model(translator, request, split, backbones, attempt.report))
 
 
-if __name__ == "__main__":
-    run_attempt(evaluate)
+main = job_main(evaluate)

@@ -16,9 +16,8 @@ from models.inference.predictor import Predictor
 from models.spec.requests import PredictRequest
 from worker.datasets.archive import Archive
 from worker.datasets.labels import mask_names
-from worker.jobs.process import run_attempt
+from worker.jobs.process import job_main
 from worker.records.attempts import Attempt
-from worker.records.jobs import output_key
 from worker.store import Store
 
 PROGRESS_EVENTS = 100
@@ -60,15 +59,14 @@ def predict(store: Store, attempt: Attempt, scratch: Path) -> None:
     if predictor.classes.indices:
         write, name = _write_masks, "masks.zip"
     every = max(PROGRESS_EVERY, len(pictures) // PROGRESS_EVENTS)
-    with files.create(output_key(job.id, attempt.number)) as output:
+    with attempt.output() as (key, output):
         for done, numbers in enumerate(write(predictor, pictures, archive.names(folder), output)):
             if pictures[done] in truths:
                 confusion.add(numbers, truths[pictures[done]]())
             if done % every == 0:
                 attempt.report(done / len(pictures))
     counts = {"pictures": len(pictures), "labelled": len(truths)}
-    attempt.succeed(confusion.scores() | {"counts": counts}, file=name)
+    attempt.succeed(confusion.scores() | {"counts": counts}, output=(key, name))
 
 
-if __name__ == "__main__":
-    run_attempt(predict)
+main = job_main(predict)

@@ -13,10 +13,10 @@ from models.training.loop import Run
 from models.training.snapshots import SavedModel
 from worker.datasets.archive import Archive, Windows
 from worker.jobs.inputs import training_inputs, unused
-from worker.jobs.process import run_attempt
+from worker.jobs.process import job_main
 from worker.jobs.task_scores import task_scores
+from worker.processes import pulse
 from worker.records.attempts import Attempt
-from worker.records.jobs import preview_key
 from worker.store import Store
 
 
@@ -24,10 +24,11 @@ class Publisher:
     """Turns what the training loop reports into events, files and records."""
 
     def __init__(self, store: Store, attempt: Attempt, name: str, stop: threading.Event) -> None:
-        self._files, self._attempt, self._name, self._stop = store.files, attempt, name, stop
+        self._attempt, self._name, self._stop = attempt, name, stop
         self.checkpoint_every_s = store.settings.checkpoint_every_s
 
     def should_stop(self) -> bool:
+        pulse()
         return self._stop.is_set()
 
     def plan(self, request: dict[str, Any], device: str) -> None:
@@ -41,9 +42,7 @@ class Publisher:
         self._attempt.announce("progress", data, progress)
 
     def preview(self, step: int, jpeg: bytes) -> None:
-        job_id = self._attempt.job_id
-        self._files.write(preview_key(job_id, step), jpeg)
-        self._attempt.announce("preview", {"step": step, "url": f"/jobs/{job_id}/previews/{step}"})
+        self._attempt.preview(step, jpeg)
 
     def scores(self, step: int, model: str, scores: dict[str, float], best: bool) -> None:
         self._attempt.announce("scores", {"step": step, "model": model, **scores, "best": best})
@@ -70,7 +69,6 @@ def train(store: Store, attempt: Attempt, scratch: Path) -> None:
     stop = threading.Event()
     publisher = Publisher(store, attempt, request.name, stop)
     backbones = Backbones(store.settings.backbone_dir)
-    scratch.mkdir(parents=True)
     run = Run(
         request,
         sources,
@@ -94,5 +92,4 @@ def train(store: Store, attempt: Attempt, scratch: Path) -> None:
         )
 
 
-if __name__ == "__main__":
-    run_attempt(train)
+main = job_main(train)

@@ -1,44 +1,41 @@
-"""The process that answers one kind of operation: `python -m worker.operations.child KIND FD`."""
+"""What the process of any operation does."""
 
 import contextlib
-import importlib
-import sys
+from collections.abc import Callable
 from multiprocessing.connection import Connection
 
+from models.errors import Dropped
 from worker.failures import as_error
-from worker.files import Files
-from worker.operations.messages import Message
-from worker.processes import watch_parent
+from worker.files import Files, open_files
+from worker.logs import labelled
+from worker.operations.messages import Message, Progress
 from worker.settings import Settings
 
-# Imported on demand, since checking a data set needs no torch.
-MODULES = {
-    "serve": "worker.operations.serve",
-    "import": "worker.operations.import_model",
-    "dataset": "worker.operations.dataset",
-    "export": "worker.operations.export",
-}
+GO_ON, STOP = b"go on", b"stop"  # the answers to a report of progress
 
 
-def main(operation: str, descriptor: str) -> None:
-    watch_parent()
-    settings = Settings()
-    files = Files(settings)
-    run = importlib.import_module(MODULES[operation]).run
-    with Connection(int(descriptor)) as pipe, contextlib.suppress(EOFError, ConnectionError):
+def operation_main(
+    run: Callable[[Message, Settings, Files, Progress], Message],
+) -> Callable[..., None]:
+    """The `main` of a module that answers one kind of operation."""
 
-        def progress(share: float) -> None:
-            pipe.send_bytes(Message({"progress": share}).pack())
+    def main(settings: Settings, descriptor: str) -> None:
+        files = open_files(settings)
+        with Connection(int(descriptor)) as pipe, contextlib.suppress(EOFError, ConnectionError):
 
-        pipe.send_bytes(b"ready")
-        while True:
-            request = Message.unpack(pipe.recv_bytes())
-            try:
-                reply = run(request, settings, files, progress)
-            except Exception as error:
-                reply = Message.of_error(as_error(error))
-            pipe.send_bytes(reply.pack())
+            def progress(share: float) -> None:
+                pipe.send_bytes(Message({"progress": share}).pack())
+                if pipe.recv_bytes() == STOP:
+                    raise Dropped
 
+            pipe.send_bytes(b"ready")
+            while True:
+                request = Message.unpack(pipe.recv_bytes())
+                with labelled(**request.fields["labels"]):
+                    try:
+                        reply = run(request, settings, files, progress)
+                    except Exception as error:
+                        reply = Message.of_error(as_error(error))
+                pipe.send_bytes(reply.pack())
 
-if __name__ == "__main__":
-    main(*sys.argv[1:])
+    return main

@@ -6,6 +6,7 @@ from models.spec.requests import DatasetRequest
 from worker.datasets.packing import pack
 from worker.datasets.samples import write_samples
 from worker.files import Files
+from worker.operations.child import operation_main
 from worker.operations.messages import Message, Progress
 from worker.operations.source import source_path
 from worker.settings import Settings
@@ -19,3 +20,6 @@ def run(message: Message, settings: Settings, files: Files, progress: Progress) 
         target.flush()
         report.samples = write_samples(Path(target.name), report, samples)
     return Message(report.model_dump())
+
+
+main = operation_main(run)

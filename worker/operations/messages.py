@@ -3,15 +3,27 @@
 import json
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Any, Literal, NamedTuple, Self
 
-from models.errors import ZorseError
+from models import errors
+from models.errors import Dropped, ZorseError
 
 Operation = Literal["serve", "import", "dataset", "export"]
 # For a reply, or for the next sign of progress.
 TIMEOUTS_S: dict[Operation, int] = {"serve": 300, "import": 300, "dataset": 4 * 3600, "export": 600}
+LOOK_EVERY_S = 0.25  # at whether the caller is still there
 Progress = Callable[[float], None]
-_ERRORS = {kind.__name__: kind for kind in ZorseError.__subclasses__()}
+
+
+class Caller(NamedTuple):
+    """Whoever waits for a reply."""
+
+    gone: Callable[[], bool] = lambda: False
+    progress: Progress = lambda share: None  # Only the embedded queue reports it.
+
+    def check_waiting(self) -> None:
+        if self.gone():
+            raise Dropped
 
 
 @dataclass(frozen=True)
@@ -34,5 +46,5 @@ class Message:
     def checked(self) -> Self:
         """Raise the error that this reply carries, if any."""
         if "error" in self.fields:
-            raise _ERRORS.get(self.fields["error"], ZorseError)(self.fields["detail"])
+            raise getattr(errors, self.fields["error"], ZorseError)(self.fields["detail"])
         return self

@@ -2,22 +2,28 @@
 
 import contextlib
 import threading
+import time
 from multiprocessing import Pipe
 
 from models.errors import Unavailable
 from worker.failures import describe_exit
-from worker.operations.messages import TIMEOUTS_S, Message, Operation, Progress
+from worker.operations.child import GO_ON, STOP
+from worker.operations.messages import LOOK_EVERY_S, TIMEOUTS_S, Caller, Message, Operation
 from worker.processes import Child
 from worker.settings import Settings
+
+CONVERSIONS = 2  # imports, exports and data set checks at once
+_MODULES = {"import": "import_model"}
 
 
 class _Process:
     def __init__(self, operation: Operation, settings: Settings) -> None:
-        self._timeout_s = TIMEOUTS_S[operation]
+        self._timeout_s, self._warm = TIMEOUTS_S[operation], operation == "serve"
+        module = f"worker.operations.{_MODULES.get(operation, operation)}"
         self._pipe, theirs = Pipe()
         with theirs:
             fd = theirs.fileno()
-            self._child = Child("worker.operations.child", [operation, str(fd)], settings, (fd,))
+            self._child = Child(module, [str(fd)], settings, (fd,))
         self._greeted = False
 
     @property
@@ -28,24 +34,31 @@ class _Process:
     def ready(self) -> bool:
         return self.alive and (self._greeted or self._pipe.poll())
 
-    def call(self, request: Message, progress: Progress | None) -> Message:
+    def call(self, request: Message, caller: Caller) -> Message:
         try:
             if not self._greeted:
-                self._receive()
+                self._receive(caller)
                 self._greeted = True
+            caller.check_waiting()
             self._pipe.send_bytes(request.pack())
-            while "progress" in (reply := Message.unpack(self._receive())).fields:
-                if progress:
-                    progress(reply.fields["progress"])
+            while "progress" in (reply := Message.unpack(self._receive(caller))).fields:
+                caller.progress(reply.fields["progress"])
+                self._pipe.send_bytes(STOP if caller.gone() else GO_ON)
             return reply
         except (EOFError, OSError):
             self._child.stop()
             raise Unavailable(describe_exit(self._child.process.returncode)) from None
 
-    def _receive(self) -> bytes:
-        if not self._pipe.poll(self._timeout_s):
-            self._child.stop()
-            raise Unavailable(f"The work took over {self._timeout_s} s. Send something smaller.")
+    def _receive(self, caller: Caller) -> bytes:
+        deadline = time.monotonic() + self._timeout_s
+        while not self._pipe.poll(LOOK_EVERY_S):
+            if not self._warm:  # The warm one is worth keeping, and stops at its next report.
+                caller.check_waiting()
+            if time.monotonic() > deadline:
+                self._child.stop()
+                raise Unavailable(
+                    f"The work took over {self._timeout_s} s. Send something smaller."
+                )
         return self._pipe.recv_bytes()
 
     def close(self) -> None:
@@ -59,20 +72,18 @@ class Runner:
         self._settings = settings
         self._server: _Process | None = None
         self._starting, self._serving = threading.Lock(), threading.Lock()
-        self._others = threading.Semaphore(2)
+        self._others = threading.Semaphore(CONVERSIONS)
 
     def ready(self) -> bool:
         """Starts the serving process if it is not running."""
         return self._warm().ready
 
-    def call(
-        self, operation: Operation, request: Message, progress: Progress | None = None
-    ) -> Message:
+    def call(self, operation: Operation, request: Message, caller: Caller) -> Message:
         if operation == "serve":
             with self._serving:
-                return self._warm().call(request, progress).checked()
+                return self._warm().call(request, caller).checked()
         with self._others, contextlib.closing(_Process(operation, self._settings)) as process:
-            return process.call(request, progress).checked()
+            return process.call(request, caller).checked()
 
     def close(self) -> None:
         if self._server:

@@ -2,60 +2,63 @@
 
 import io
 import json
-from functools import lru_cache
+import logging
+from functools import cache
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from models.imaging.decoding import decode
-from models.imaging.kinds import SUFFIXES
+from models.imaging.kinds import SUFFIXES, is_archive
 from models.imaging.levels import levels_of
 from models.imaging.picture import Picture
 from models.imaging.raster import whole
 from models.inference.engine import optimise
-from models.inference.media import translate_file
 from models.inference.predictor import Predictor
 from models.inference.sampling import generate
-from models.inference.tiling import Tiling
 from models.inference.translator import Translator
 from models.networks.base import Sampler, best_device
 from models.networks.model_file import load_model
+from models.spec.base import Use
 from models.spec.card import Card
 from models.spec.requests import GenerateRequest, TranslateRequest
+from worker.datasets.sources import open_source
 from worker.files import Files
+from worker.operations.child import operation_main
 from worker.operations.messages import Message, Progress
+from worker.operations.warm import Warm
 from worker.settings import Settings
-from worker.translating import seldom, translate_path
+from worker.translating import Tally, Translation, seldom, tiling_of
 
-# A model file never changes, so its path can key a cache.
-_translator = lru_cache(maxsize=4)(Translator.load)
-_predictor = lru_cache(maxsize=4)(Predictor.load)
+_warm = cache(Warm)
 
 
-@lru_cache(maxsize=2)
-def _sampler(path: Path) -> tuple[Sampler, Card]:
+def _load(use: Use, path: Path, settings: Settings) -> Any:
+    if use == "translate":
+        return Translator.load(path, tiling_of(settings))
+    if use == "predict":
+        return Predictor.load(path)
     sampler, card = load_model(path, Sampler)
     return optimise(sampler, best_device()), card
 
 
-def _translate(path: Path, message: Message, settings: Settings, progress: Progress) -> Message:
-    translator = _translator(path, Tiling(settings.tile_px, settings.data_dir))
-    fields = message.fields
-    request = TranslateRequest(**fields["request"])
+def _translate(translation: Translation, message: Message) -> Message:
+    fields, tally = message.fields, Tally()
     if "path" not in fields:
-        source, result = io.BytesIO(message.body), io.BytesIO()
-        suffix = translate_file(translator, source, result, request, settings.limits)
+        suffix = translation.of_file(io.BytesIO(message.body), result := io.BytesIO())
         return Message({"media_type": f"image/{SUFFIXES[suffix]}"}, result.getvalue())
-    with Path(fields["target"]).open("wb") as target:
-        outcome = translate_path(
-            translator, Path(fields["path"]), target, request, settings, seldom(progress),
-            fields["suffix"],
-        )  # fmt: skip
-    return Message(outcome.metrics)
+    path = Path(fields["path"])
+    with path.open("rb") as file, Path(fields["target"]).open("wb") as target:
+        if is_archive(file):
+            with open_source(path, translation.settings) as members:
+                translation.of_members(members, target, tally)
+        else:
+            translation.of_file(file, target, fields["suffix"])
+    return Message({"failed": tally.failed})
 
 
-def _predict(path: Path, picture: Picture) -> Message:
-    predictor = _predictor(path)
+def _predict(predictor: Predictor, picture: Picture) -> Message:
     levels = levels_of(picture, predictor.card.reads)
     if predictor.classes.indices:
         return Message({"media_type": "image/png"}, predictor.mask(predictor.numbers(levels)))
@@ -63,27 +66,38 @@ def _predict(path: Path, picture: Picture) -> Message:
     return Message({"media_type": "application/json"}, scores.encode())
 
 
-def _generate(path: Path, request: GenerateRequest) -> Message:
+def _generate(sampler: Sampler, card: Card, request: GenerateRequest) -> Message:
     media_type = "image/png" if request.format == "png" else "application/zip"
-    return Message({"media_type": media_type}, generate(*_sampler(path), request))
+    return Message({"media_type": media_type}, generate(sampler, card, request))
 
 
 def run(message: Message, settings: Settings, files: Files, progress: Progress) -> Message:
-    use, fields = message.fields["use"], message.fields["request"]
-    path = files.local_path(message.fields["model"])
+    use, key, fields = (message.fields[name] for name in ("use", "model", "request"))
+
+    def load() -> Any:
+        logging.getLogger(__name__).info("Loading a model", extra={"key": key})
+        return _load(use, files.local_path(key), settings)
+
+    model = _warm(settings.warm_bytes).get(use, key, load)
     if use == "generate":
-        return _generate(path, GenerateRequest(**fields))
+        return _generate(model[0], model[1], GenerateRequest(**fields))
     if use == "predict":
-        return _predict(path, decode(message.body, settings.limits))
-    return _translate(path, message, settings, progress)
+        return _predict(model, decode(message.body, settings.limits))
+    request = TranslateRequest(**fields)
+    return _translate(Translation(model, request, settings, seldom(progress)), message)
 
 
-def warm_up(path: Path, card: Card) -> None:
+def warm_up(path: Path, card: Card, settings: Settings) -> None:
     """Prove that the model serves, and compile its kernels before anyone waits on them."""
-    blank, uses = Picture(np.zeros((32, 32, card.reads.count), np.uint8)), card.architecture.uses
-    if "translate" in uses:
-        whole(_translator(path).translate(blank, TranslateRequest(scale="native")).pixels)
-    if "predict" in uses:
-        _predict(path, blank)
-    if "generate" in uses:
-        _generate(path, GenerateRequest(model=card.id))
+    blank = Picture(np.zeros((32, 32, card.reads.count), np.uint8))
+    for use in card.architecture.uses:
+        model = _load(use, path, settings)
+        if use == "translate":
+            whole(model.translate(blank, TranslateRequest(scale="native")).pixels)
+        elif use == "predict":
+            _predict(model, blank)
+        else:
+            _generate(model[0], model[1], GenerateRequest(model=card.id))
+
+
+main = operation_main(run)

@@ -1,6 +1,7 @@
 """Refuse at once what nobody should wait for on an open connection."""
 
-import io
+import os
+from typing import IO
 
 from models.errors import Invalid, TooLarge
 from models.imaging.decoding import PictureFile
@@ -14,11 +15,15 @@ AS_A_JOB = "Send it with the header 'Prefer: respond-async', which makes it a jo
 
 
 def check_quick(
-    image: bytes, card: Card, request: TranslateRequest | None, settings: Settings
-) -> None:
-    """From the file's header. A prediction has no `request`, and no job to turn to."""
-    remedy, file = AS_A_JOB if request else "Shrink it", io.BytesIO(image)
-    if len(image) > settings.max_image_bytes:
+    file: IO[bytes], card: Card, request: TranslateRequest | None, settings: Settings
+) -> int:
+    """From the file's header. A prediction has no `request`, and no job to turn to.
+
+    Returns the file's size.
+    """
+    remedy, length = AS_A_JOB if request else "Shrink it", file.seek(0, os.SEEK_END)
+    file.seek(0)
+    if length > settings.max_image_bytes:
         raise TooLarge(
             f"The file is too large: over {settings.max_image_bytes:,} bytes. {remedy}, or raise "
             "ZORSE_MAX_IMAGE_BYTES."
@@ -35,3 +40,5 @@ def check_quick(
             f"The picture is too large to wait for: about {seconds:,.0f} s on a small CPU. "
             f"{remedy}, or raise ZORSE_MAX_WAIT_S."
         )
+    file.seek(0)
+    return length

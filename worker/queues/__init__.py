@@ -2,21 +2,19 @@
 
 from typing import Protocol
 
-from worker.operations.messages import Message, Operation, Progress
+from worker.operations.messages import Caller, Message, Operation
 from worker.records.types import Lane
 
 
 class Queue(Protocol):
-    def call(
-        self, operation: Operation, request: Message, progress: Progress | None = None
-    ) -> Message:
-        """Run short work and wait for its reply. Only the embedded queue reports progress."""
+    def call(self, operation: Operation, request: Message, caller: Caller) -> Message:
+        """Run short work and wait for its reply."""
 
-    def wake(self, job_id: str, lane: Lane) -> None:
-        """Ask a worker to look at a job. The message may be lost or doubled."""
+    def wake(self, lane: Lane, only: str | None = None) -> None:
+        """Ask a worker for the lane's oldest job, or only that one. It may be lost or doubled."""
 
     def has_backlog(self, lane: Lane) -> bool:
-        """Whether earlier `wake` messages are still waiting for a free worker."""
+        """Whether a new `wake` would have to wait for a free worker."""
 
     def check_ready(self) -> None:
         """Raise Unavailable, with the reason, unless a translation could start."""

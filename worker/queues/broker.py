@@ -1,22 +1,39 @@
 """What both ends of the Celery queue agree on."""
 
+import socket
 from typing import Literal
 
 from celery import Celery
 from redis import Redis
 
+from worker.operations.messages import Operation
 from worker.records.types import Lane
 
-QueueName = Literal["translate"] | Lane
+QueueName = Literal["translate", "convert"] | Lane
 CALL_TASK, WAKE_TASK = "zorse.call", "zorse.wake"
-# Live translate workers keep renewing this key, so callers can fail at once when there are none.
-READY_KEY, READY_TTL_S = "zorse:ready", 5
-REPLY_TTL_S = 60
-_TIMEOUTS = {"socket_timeout": 10, "socket_connect_timeout": 2}
+ALIVE_TTL_S = 5  # of what a worker renews
+REQUEST_TTL_S = 10  # of a request, which its caller renews, and of its reply
+_TIMEOUTS = {"socket_timeout": 5, "socket_connect_timeout": 2}
 
 
 def queue_key(queue: QueueName) -> str:
     return f"zorse.{queue}"
+
+
+def queue_of(operation: Operation) -> QueueName:
+    return "translate" if operation == "serve" else "convert"
+
+
+def alive_key(queue: QueueName, here: bool = False) -> str:
+    """A key that live workers renew, and a channel that they listen on.
+
+    The channel empties the moment that a process dies, and the key expires if a machine vanishes.
+    """
+    return f"zorse:alive:{queue}:{socket.gethostname() if here else ''}"
+
+
+def taken_key(call_id: str) -> str:
+    return f"zorse:taken:{call_id}"
 
 
 def request_key(call_id: str) -> str:
@@ -41,6 +58,7 @@ def celery_app(url: str) -> Celery:
         task_publish_retry=False,
         broker_connection_max_retries=None,
         broker_transport_options=_TIMEOUTS,
+        broker_connection_retry_on_startup=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,
     )

@@ -13,7 +13,7 @@ from redis import RedisError
 
 from models.errors import Unavailable
 from models.spec.card import new_id
-from worker.operations.messages import TIMEOUTS_S, Message, Operation, Progress
+from worker.operations.messages import LOOK_EVERY_S, TIMEOUTS_S, Caller, Message, Operation
 from worker.queues import broker
 from worker.records.types import Lane
 
@@ -32,31 +32,38 @@ class CeleryQueue:
         self._celery = broker.celery_app(url)
 
     @_reaching_redis()
-    def call(
-        self, operation: Operation, request: Message, progress: Progress | None = None
-    ) -> Message:
-        self.check_ready()
-        call_id, timeout_s = new_id(), TIMEOUTS_S[operation]
-        key = broker.request_key(call_id)
-        self._redis.set(key, request.pack(), ex=timeout_s)
+    def call(self, operation: Operation, request: Message, caller: Caller) -> Message:
+        queue, call_id = broker.queue_of(operation), new_id()
+        self._check_alive(queue)
+        self._redis.set(broker.request_key(call_id), request.pack(), ex=broker.REQUEST_TTL_S)
         try:
-            self._send(broker.CALL_TASK, "translate", operation, call_id)
-            deadline = time.monotonic() + timeout_s
-            while time.monotonic() < deadline:
-                # In short slices, to notice when the workers or the request are gone.
-                if reply := self._redis.blpop([broker.reply_key(call_id)], timeout=1):
-                    assert isinstance(reply[1], bytes)
-                    return Message.unpack(reply[1]).checked()
-                self.check_ready()
-                if not self._redis.exists(key):
-                    raise Unavailable("The request was lost with its worker or Redis. Try again.")
-            raise Unavailable(f"No worker answered within {timeout_s} s. Try again.")
+            self._send(broker.CALL_TASK, queue, operation, call_id)
+            return self._reply(operation, call_id, caller).checked()
         finally:
-            self._redis.delete(key)
+            self._redis.delete(broker.request_key(call_id))
+
+    def _reply(self, operation: Operation, call_id: str, caller: Caller) -> Message:
+        queue, timeout_s = broker.queue_of(operation), TIMEOUTS_S[operation]
+        started = sent = time.monotonic()
+        while time.monotonic() < started + timeout_s:
+            if reply := self._redis.blpop([broker.reply_key(call_id)], timeout=LOOK_EVERY_S):
+                assert isinstance(reply[1], bytes)
+                return Message.unpack(reply[1])
+            caller.check_waiting()
+            self._check_alive(queue)
+            # The request lives only while we renew it, so it goes with this process too.
+            if not self._redis.expire(broker.request_key(call_id), broker.REQUEST_TTL_S):
+                raise Unavailable("The request was lost when Redis restarted. Try again.")
+            if time.monotonic() > sent + broker.ALIVE_TTL_S:
+                sent = time.monotonic()
+                if not self._redis.exists(broker.taken_key(call_id), broker.queue_key(queue)):
+                    self._send(broker.CALL_TASK, queue, operation, call_id)  # Its worker died.
+        raise Unavailable(f"No worker answered within {timeout_s} s. Try again.")
 
     @_reaching_redis()
-    def wake(self, job_id: str, lane: Lane) -> None:
-        self._send(broker.WAKE_TASK, lane, job_id)
+    def wake(self, lane: Lane, only: str | None = None) -> None:
+        self._redis.ping()  # Celery's own connection would keep retrying a Redis that is down.
+        self._send(broker.WAKE_TASK, lane, only)
 
     @_reaching_redis()
     def has_backlog(self, lane: Lane) -> bool:
@@ -64,13 +71,25 @@ class CeleryQueue:
 
     @_reaching_redis()
     def check_ready(self) -> None:
-        if not self._redis.exists(broker.READY_KEY):
-            raise Unavailable("No translate worker is running. Start one with `zorse worker`.")
+        self._check_alive("translate")
+
+    @_reaching_redis()
+    def runs_here(self, queue: broker.QueueName) -> bool:
+        """Whether this machine has a live worker for that queue."""
+        return bool(self._redis.exists(broker.alive_key(queue, here=True)))
 
     def close(self) -> None:
         self._celery.close()
         self._redis.close()
 
-    def _send(self, task: str, queue: broker.QueueName, *arguments: str) -> None:
-        self._redis.ping()  # Celery's own connection would keep retrying a Redis that is down.
+    def _check_alive(self, queue: broker.QueueName) -> None:
+        key = broker.alive_key(queue)
+        with self._redis.pipeline(transaction=False) as both:
+            both.exists(key)
+            both.pubsub_numsub(key)
+            renewed, ((_, listening),) = both.execute()
+        if not (renewed and listening):
+            raise Unavailable("No translate worker is running. Start one with `zorse worker`.")
+
+    def _send(self, task: str, queue: broker.QueueName, *arguments: str | None) -> None:
         self._celery.send_task(task, arguments, queue=broker.queue_key(queue))

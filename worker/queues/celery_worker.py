@@ -1,85 +1,111 @@
-"""A Celery worker for one queue: `python -m worker.queues.celery_worker translate|long|short`."""
+"""A Celery worker for one queue."""
 
+import logging
 import os
-import sys
 import threading
+from collections.abc import Callable
 from typing import cast
 
 from celery import Celery, signals
+from redis import Redis, RedisError
 
 from worker.failures import as_error
-from worker.jobs.supervisor import run_job
-from worker.operations.messages import Message, Operation
-from worker.operations.runner import Runner
-from worker.processes import repeat, watch_parent
+from worker.jobs.gpus import slots
+from worker.jobs.supervisor import run_next
+from worker.logs import labelled
+from worker.operations.messages import Caller, Message, Operation
+from worker.operations.runner import CONVERSIONS, Runner
+from worker.processes import repeat
 from worker.queues import broker
+from worker.records.types import Lane
 from worker.settings import Settings
 from worker.store import Store
 
-# More than one, so that checking a data set never holds up a translation.
-CALL_THREADS = 4
 
-
-def _serve_calls(app: Celery, settings: Settings, shutdown: threading.Event) -> None:
-    redis, runner = broker.connect(app.conf.broker_url, 2 * CALL_THREADS), Runner(settings)
-
-    taken: set[str] = set()
+def _take_calls(app: Celery, redis: Redis, settings: Settings, serves: bool) -> Callable[[], None]:
+    """Returns what the heartbeat has to do for them."""
+    runner, taken = Runner(settings), set[str]()
 
     def call(operation: Operation, call_id: str) -> None:
-        # From here the request's key lives only while we renew it, so its caller soon notices if
-        # this worker dies.
-        request = redis.getex(broker.request_key(call_id), ex=broker.READY_TTL_S)
-        if not isinstance(request, bytes):
-            return  # The caller has given up.
-        taken.add(call_id)
-        try:
-            reply = runner.call(operation, Message.unpack(request))
-        except Exception as error:
-            reply = Message.of_error(as_error(error))
-        taken.remove(call_id)
-        key = broker.reply_key(call_id)
-        with redis.pipeline() as pipeline:
-            pipeline.rpush(key, reply.pack())
-            pipeline.expire(key, broker.REPLY_TTL_S)
-            pipeline.execute()
+        key = broker.request_key(call_id)
+        with redis.pipeline() as both:
+            both.set(broker.taken_key(call_id), 1, nx=True, ex=broker.ALIVE_TTL_S)
+            both.get(key)
+            ours, packed = both.execute()
+        if not (ours and packed):
+            return  # Another worker has it, or the caller has gone.
 
-    def heartbeat() -> None:
-        runner.ready()
-        redis.set(broker.READY_KEY, 1, ex=broker.READY_TTL_S)
+        def gone() -> bool:
+            try:
+                return not redis.exists(key)
+            except RedisError:
+                return True
+
+        request = Message.unpack(packed)
+        taken.add(call_id)
+        with labelled(**request.fields["labels"]):
+            try:
+                reply = runner.call(operation, request, Caller(gone))
+            except Exception as error:
+                reply = Message.of_error(as_error(error))
+        taken.remove(call_id)
+        with redis.pipeline() as both:
+            both.rpush(broker.reply_key(call_id), reply.pack())
+            both.expire(broker.reply_key(call_id), broker.REQUEST_TTL_S)
+            both.execute()
+
+    def beat() -> None:
         for call_id in taken.copy():
-            redis.expire(broker.request_key(call_id), broker.READY_TTL_S)
+            redis.expire(broker.taken_key(call_id), broker.ALIVE_TTL_S)
+        if serves:
+            runner.ready()  # Calls may wait for it to start, or to start again.
 
     app.task(call, name=broker.CALL_TASK)
-    app.conf.worker_concurrency = CALL_THREADS
-    repeat(heartbeat, 1, until=shutdown)
+    # While one thread's picture is worked on, the other fetches the next.
+    app.conf.worker_concurrency = 2 if serves else CONVERSIONS
+    app.conf.worker_disable_prefetch = not serves
+    return beat
 
 
-def _serve_jobs(app: Celery, settings: Settings, shutdown: threading.Event) -> None:
+def _take_jobs(app: Celery, settings: Settings, lane: Lane, shutdown: threading.Event) -> None:
     store = Store(settings)
 
-    def wake(job_id: str) -> None:
-        run_job(store, job_id, shutdown)
+    def wake(only: str | None) -> None:
+        run_next(store, lane, shutdown, only)
 
     app.task(wake, name=broker.WAKE_TASK)
     # A busy worker must leave waiting jobs to the others.
-    app.conf.update(worker_concurrency=1, worker_disable_prefetch=True)
+    app.conf.update(worker_concurrency=slots(lane), worker_disable_prefetch=True)
 
 
-def main(queue: str) -> None:
-    watch_parent()
-    settings, shutdown = Settings(), threading.Event()
+def main(settings: Settings, name: str) -> None:
     assert settings.redis_url
-    app = broker.celery_app(settings.redis_url)
+    queue, shutdown = cast(broker.QueueName, name), threading.Event()
+    app, redis = broker.celery_app(settings.redis_url), broker.connect(settings.redis_url, 16)
+    if queue == "long" or queue == "short":
+        _take_jobs(app, settings, queue, shutdown)
+        renew_calls = None
+    else:
+        renew_calls = _take_calls(app, redis, settings, queue == "translate")
+    presence = redis.pubsub()
+
+    def heartbeat() -> None:
+        if renew_calls:
+            renew_calls()
+        presence.subscribe(broker.alive_key(queue))  # Again, in case Redis has restarted.
+        while presence.get_message():
+            pass
+        for here in (False, True):
+            redis.set(broker.alive_key(queue, here), 1, ex=broker.ALIVE_TTL_S)
+
+    # Until the process ends, since calls in hand are finished on the way out.
+    repeat("The heartbeat", heartbeat, 1, until=threading.Event())
     signals.worker_shutting_down.connect(lambda **_: shutdown.set(), weak=False)
-    name = cast(broker.QueueName, queue)
-    (_serve_calls if name == "translate" else _serve_jobs)(app, settings, shutdown)
+    signals.setup_logging.connect(lambda **_: None, weak=False)  # Ours stays.
+    logging.getLogger(__name__).info("Taking work", extra={"queue": queue})
     # Threads, because the work itself runs in child processes, which prefork workers cannot manage.
     app.worker_main(
-        ["--quiet", "worker", "--pool=threads", f"--queues={broker.queue_key(name)}",
-         f"--hostname={name}-{os.getpid()}@%h", "--without-mingle", "--without-gossip",
+        ["--quiet", "worker", "--pool=threads", f"--queues={broker.queue_key(queue)}",
+         f"--hostname={queue}-{os.getpid()}@%h", "--without-mingle", "--without-gossip",
          "--without-heartbeat"]
     )  # fmt: skip
-
-
-if __name__ == "__main__":
-    main(sys.argv[1])

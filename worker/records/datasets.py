@@ -6,7 +6,8 @@ from sqlalchemy import Engine, delete, insert, select
 from sqlalchemy.exc import IntegrityError
 
 from models.errors import Conflict, NotFound
-from worker.files import Files
+from worker.records.database import exclusively
+from worker.records.loose import Loose, drop, keep
 from worker.records.tables import datasets
 from worker.records.types import Dataset, Page, Report
 from worker.records.usage import check_unused
@@ -25,8 +26,8 @@ def _taken(name: str) -> Conflict:
 
 
 class Datasets:
-    def __init__(self, engine: Engine, files: Files) -> None:
-        self._engine, self._files = engine, files
+    def __init__(self, engine: Engine, loose: Loose) -> None:
+        self._engine, self._loose = engine, loose
 
     def find(self, name: str) -> Dataset | None:
         with self._engine.connect() as connection:
@@ -55,13 +56,15 @@ class Datasets:
         try:
             with self._engine.begin() as connection:
                 connection.execute(insert(datasets).values(row))
+                keep(connection, key, samples_key(key))
         except IntegrityError:
             raise _taken(name) from None
         return Dataset.model_validate(row)
 
     def delete(self, name: str) -> None:
         key = self.get(name).key
-        with self._engine.begin() as connection:
-            connection.execute(delete(datasets).filter_by(key=key))
+        with exclusively(self._engine) as connection:
             check_unused(connection, [key], name)
-        self._files.delete(key, samples_key(key))
+            if connection.execute(delete(datasets).filter_by(key=key)).rowcount:
+                drop(connection, key, samples_key(key))
+        self._loose.sweep()

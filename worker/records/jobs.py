@@ -1,31 +1,64 @@
 """Jobs as their owners see them: submit, look, cancel, resume, delete."""
 
 import time
-from typing import Any
+from typing import Any, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Engine, delete, insert, select, tuple_, update
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Engine,
+    delete,
+    func,
+    insert,
+    select,
+    tuple_,
+    update,
+)
 
-from models.errors import Conflict, Invalid, NotFound
+from models.errors import Conflict, Expired, Invalid, NotFound, Unavailable
 from models.spec.card import new_id
 from models.spec.requests import JobRequest, TranslateUploadRequest
 from models.spec.training import Budget, TrainRequest
-from worker.files import Files
+from worker.records.database import exclusively, now
+from worker.records.loose import Loose, drop, keep
 from worker.records.models import take_name
 from worker.records.tables import checkpoints, events, jobs, models
 from worker.records.types import ACTIVE, LANES, Checkpoint, Event, Job, Lane, Page, Status
-from worker.records.usage import check_unused
+from worker.records.usage import check_present, check_unused
 
 
-def preview_key(job_id: str, step: int) -> str:
-    return f"jobs/{job_id}/preview-{step}.jpg"
+class Retry(NamedTuple):
+    """What tells a repeated submission from a new one."""
+
+    idempotency_key: str
+    fingerprint: str
 
 
-def upload_key(job_id: str) -> str:
-    return f"jobs/{job_id}/upload"
+def job_key(job_id: str, *name: str) -> str:
+    """Of a job's folder, or of a file in it."""
+    return "/".join(("jobs", job_id, *name))
 
 
-def output_key(job_id: str, attempt: int) -> str:
-    return f"jobs/{job_id}/output-{attempt}"
+def preview_key(job_id: str, name: str) -> str:
+    return job_key(job_id, f"preview-{name}.jpg")
+
+
+def _of(lane: Lane) -> ColumnElement[bool]:
+    return jobs.c.kind.in_([kind for kind in LANES if LANES[kind] == lane])
+
+
+def _find(connection: Connection, **where: str) -> Job | None:
+    row = connection.execute(select(jobs).filter_by(**where)).mappings().first()
+    return Job.model_validate(row) if row else None
+
+
+def _repeated(connection: Connection, retry: Retry) -> Job | None:
+    job = _find(connection, idempotency_key=retry.idempotency_key)
+    if job and not _find(connection, id=job.id, fingerprint=retry.fingerprint):
+        raise Invalid(
+            f"That Idempotency-Key came with another request, for job {job.id}. Use a new key."
+        )
+    return job
 
 
 def add_event(connection: Connection, job_id: str, kind: str, data: dict[str, Any]) -> None:
@@ -36,7 +69,7 @@ def move(
     connection: Connection, job_id: str, only_if: ColumnElement[bool], status: Status, **values: Any
 ) -> Job | None:
     """Change a job's status and announce it, unless someone else changed the job first."""
-    values["finished_at"] = None if status in ACTIVE else time.time()
+    values["finished_at"] = None if status in ACTIVE else now(connection.engine)
     change = update(jobs).where(jobs.c.id == job_id, only_if).values(status=status, **values)
     row = connection.execute(change.returning(jobs)).mappings().first()
     if row is None:
@@ -48,11 +81,20 @@ def move(
 
 
 class Jobs:
-    def __init__(self, engine: Engine, files: Files) -> None:
-        self._engine, self._files = engine, files
+    def __init__(self, engine: Engine, loose: Loose, max_queued: int) -> None:
+        self._engine, self._loose, self._max_queued = engine, loose, max_queued
+
+    def repeated(self, retry: Retry | None) -> Job | None:
+        """The job that the same submission made before."""
+        with self._engine.connect() as connection:
+            return retry and _repeated(connection, retry)
 
     def submit(
-        self, request: JobRequest | TranslateUploadRequest, inputs: dict[str, str], job_id: str = ""
+        self,
+        request: JobRequest | TranslateUploadRequest,
+        inputs: dict[str, str],
+        retry: Retry | None = None,
+        job_id: str = "",
     ) -> Job:
         job_id = job_id or new_id()
         row = {
@@ -65,20 +107,37 @@ class Jobs:
             "progress": 0,
             "attempt": 1,
             "crashes": 0,
+            "expired": False,
             "created_at": time.time(),
         }
-        with self._engine.begin() as connection:
-            connection.execute(insert(jobs).values(row))
+        with exclusively(self._engine) as connection:
+            if retry and (job := _repeated(connection, retry)):
+                return job
+            self._check_room(connection)
+            check_present(connection, inputs)
+            connection.execute(insert(jobs).values(row | (retry._asdict() if retry else {})))
             for name in request.outputs() if isinstance(request, TrainRequest) else ():
                 take_name(connection, name, job_id=job_id)
+            if "upload" in inputs:
+                keep(connection, inputs["upload"])
         return self.get(job_id)
 
-    def get(self, job_id: str) -> Job:
+    def _check_room(self, connection: Connection) -> None:
+        queued = select(func.count()).select_from(jobs).filter_by(status="queued")
+        if connection.execute(queued).scalar_one() >= self._max_queued:
+            raise Unavailable(
+                f"{self._max_queued:,} jobs are waiting. Try again later, or raise "
+                "ZORSE_MAX_QUEUED_JOBS."
+            )
+
+    def find(self, job_id: str) -> Job | None:
         with self._engine.connect() as connection:
-            row = connection.execute(select(jobs).filter_by(id=job_id)).mappings().first()
-        if row is None:
-            raise NotFound(f"Unknown job '{job_id}'. GET /jobs and `zorse job list` list them.")
-        return Job.model_validate(row)
+            return _find(connection, id=job_id)
+
+    def get(self, job_id: str) -> Job:
+        if job := self.find(job_id):
+            return job
+        raise NotFound(f"Unknown job '{job_id}'. GET /jobs and `zorse job list` list them.")
 
     def by_name_or_id(self, text: str) -> Job:
         with self._engine.connect() as connection:
@@ -98,11 +157,24 @@ class Jobs:
             return Page[Job].of([Job.model_validate(row) for row in rows], limit)
 
     def queued_ids(self, lane: Lane) -> list[str]:
-        kinds = [kind for kind in LANES if LANES[kind] == lane]
-        query = select(jobs.c.id).filter_by(status="queued").where(jobs.c.kind.in_(kinds))
-        query = query.order_by(jobs.c.created_at)
+        """Oldest first."""
+        query = select(jobs.c.id).filter_by(status="queued").where(_of(lane))
         with self._engine.connect() as connection:
-            return list(connection.scalars(query))
+            return list(connection.scalars(query.order_by(jobs.c.created_at)))
+
+    def any_silent(self, lane: Lane, for_s: float) -> bool:
+        """Whether a running job's worker has missed a renewal."""
+        query = select(jobs.c.id).filter_by(status="running").where(_of(lane))
+        with self._engine.connect() as connection:
+            return bool(
+                connection.scalar(query.where(jobs.c.renewed_at < now(self._engine) - for_s))
+            )
+
+    def counts(self) -> dict[tuple[str, Status], int]:
+        """By kind and status."""
+        query = select(jobs.c.kind, jobs.c.status, func.count()).group_by("kind", "status")
+        with self._engine.connect() as connection:
+            return {(kind, status): count for kind, status, count in connection.execute(query)}
 
     def news(self, job_id: str, after: int) -> tuple[list[Event], bool]:
         """The next events, and whether they are the last."""
@@ -150,10 +222,16 @@ class Jobs:
         if before.status == "succeeded":
             values |= {"progress": 0, "result": None}
         unchanged = (jobs.c.attempt == before.attempt) & (jobs.c.status == before.status)
-        with self._engine.begin() as connection:
+        # The state holds all that `init` gave.
+        needed = {k: v for k, v in before.inputs.items() if not (k == "init" and before.state_key)}
+        with exclusively(self._engine) as connection:
+            check_present(connection, needed)
+            self._check_room(connection)
             job = move(
                 connection, job_id, unchanged & ~jobs.c.status.in_(ACTIVE), "queued", **values
             )
+            if job and job.expired:
+                raise Expired("The job's files have expired. Submit it again.")
             if job and job.kind == "train":
                 # A finished model may have been deleted, which freed its name.
                 held = set(connection.scalars(select(models.c.name).filter_by(job_id=job_id)))
@@ -166,12 +244,13 @@ class Jobs:
 
     def delete(self, job_id: str) -> None:
         """Frees the names it reserved. The models that it finished stay."""
-        with self._engine.begin() as connection:
-            connection.execute(delete(models).filter_by(job_id=job_id, key=None))
-            removed = delete(checkpoints).filter_by(job_id=job_id).returning(checkpoints.c.key)
-            keys = list(connection.scalars(removed))
-            check_unused(connection, keys, job_id)
-            if self.get(job_id).status in ACTIVE:
+        with exclusively(self._engine) as connection:
+            if (job := _find(connection, id=job_id)) and job.status in ACTIVE:
                 raise Conflict(f"Job {job_id} has not ended. Cancel it first.")
+            keys = connection.scalars(select(checkpoints.c.key).filter_by(job_id=job_id)).all()
+            check_unused(connection, keys, job_id)
+            connection.execute(delete(models).filter_by(job_id=job_id, key=None))
             connection.execute(delete(jobs).filter_by(id=job_id))
-        self._files.delete(f"jobs/{job_id}")
+            if job and not job.expired:
+                drop(connection, job_key(job_id))
+        self._loose.sweep()

@@ -5,12 +5,13 @@ from functools import cache
 from typing import Any
 
 from sqlalchemy import Connection, Engine, RowMapping, delete, func, insert, select, update
-from sqlalchemy.exc import IntegrityError
 
 from models import pretrained
 from models.errors import Conflict, NotFound
 from models.spec.card import Card
-from worker.files import SHIPPED, Files
+from worker.files import SHIPPED
+from worker.records.database import exclusively
+from worker.records.loose import Loose, drop, keep
 from worker.records.tables import checkpoints, models
 from worker.records.types import Model, Page
 from worker.records.usage import check_unused
@@ -45,10 +46,7 @@ def _check_free(connection: Connection, name: str) -> None:
 
 def take_name(connection: Connection, name: str, **values: Any) -> None:
     _check_free(connection, name)
-    try:
-        connection.execute(insert(models).values(name=name, **values))
-    except IntegrityError:
-        raise Conflict(f"The name '{name}' was just taken. Choose another name.") from None
+    connection.execute(insert(models).values(name=name, **values))
 
 
 def point_name(connection: Connection, name: str, card: Card) -> None:
@@ -62,8 +60,8 @@ def point_name(connection: Connection, name: str, card: Card) -> None:
 
 
 class Models:
-    def __init__(self, engine: Engine, files: Files) -> None:
-        self._engine, self._files = engine, files
+    def __init__(self, engine: Engine, loose: Loose) -> None:
+        self._engine, self._loose = engine, loose
 
     def get(self, name: str) -> Model:
         with self._engine.connect() as connection:
@@ -93,8 +91,9 @@ class Models:
             _check_free(connection, name)
 
     def add(self, name: str, key: str, card: Card) -> Model:
-        with self._engine.begin() as connection:
+        with exclusively(self._engine) as connection:
             take_name(connection, name, key=key, card=card.model_dump(mode="json"))
+            keep(connection, key)
         return Model(name=name, key=key, **dict(card))
 
     def delete(self, name: str) -> None:
@@ -103,7 +102,7 @@ class Models:
             raise Conflict(f"Model '{name}' ships with Zorse and cannot be deleted.")
         # Not LIKE, which ignores case in SQLite.
         earlier = func.substr(models.c.name, 1, len(name) + 1) == f"{name}@"
-        with self._engine.begin() as connection:
+        with exclusively(self._engine) as connection:
             removed = delete(models).where((models.c.name == name) | earlier)
             rows = connection.execute(removed.returning(models.c.key, models.c.job_id)).all()
             if not rows:
@@ -112,4 +111,5 @@ class Models:
             keys = [row.key for row in rows]
             keys += connection.scalars(removed.returning(checkpoints.c.key))
             check_unused(connection, keys, name, made_by=rows[0].job_id)
-        self._files.delete(*keys)
+            drop(connection, *keys)
+        self._loose.sweep()

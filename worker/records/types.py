@@ -44,7 +44,9 @@ class Job(BaseModel):
     created_at: datetime
     started_at: datetime | None
     finished_at: datetime | None
+    expired: bool = Field(description="Whether its upload and its output file are gone.")
     inputs: dict[str, str] = Field(exclude=True)
+    output_key: str | None = Field(exclude=True)
     state_key: str | None = Field(exclude=True)
 
 

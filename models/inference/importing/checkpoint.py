@@ -13,7 +13,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.errors import Invalid
+from models.errors import Invalid, TooLarge
 from models.inference.importing.layers import StateDict
 
 _numpy_scalar = np.float64(0).__reduce__()[0]
@@ -53,7 +53,14 @@ def read_state_dicts(path: Path) -> dict[str, StateDict]:
             "This appears to be a PyTorch checkpoint that is damaged or cut short, or another "
             "kind of pickle. Copy it again."
         ) from error
-    return dict(_walk(content, ()))
+    found = dict(_walk(content, (), set()))
+    # A view can repeat one stored number any number of times. Tied weights repeat a few.
+    most = 8 * path.stat().st_size + 2**24
+    if any(sum(tensor.numel() for tensor in own.values()) > most for own in found.values()):
+        raise TooLarge(
+            "The checkpoint declares far more weights than it holds. Save it again with torch.save."
+        )
+    return found
 
 
 def _check_container(path: Path) -> None:
@@ -77,7 +84,10 @@ def _check_container(path: Path) -> None:
         )
 
 
-def _walk(content: object, place: tuple[str, ...]) -> Iterator[tuple[str, StateDict]]:
+def _walk(
+    content: object, place: tuple[str, ...], seen: set[int]
+) -> Iterator[tuple[str, StateDict]]:
+    identity = id(content)
     if isinstance(content, list | tuple):
         content = dict(enumerate(content))
     if not isinstance(content, Mapping) or len(place) > 4:
@@ -90,5 +100,8 @@ def _walk(content: object, place: tuple[str, ...]) -> Iterator[tuple[str, StateD
         )
     if tensors:
         yield ".".join(place), tensors
+    if identity in seen:  # A pickle can hold one list a billion times over.
+        return
+    seen.add(identity)
     for key, value in content.items():
-        yield from _walk(value, (*place, str(key)))
+        yield from _walk(value, (*place, str(key)), seen)

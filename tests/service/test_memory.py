@@ -1,0 +1,72 @@
+"""What is held for later stays within its budget."""
+
+import io
+import os
+import time
+
+import pytest
+
+from models.errors import NotFound, Outage, Unavailable
+from models.inference.importing import import_model
+from models.inference.translator import Translator
+from models.spec.requests import ImportRequest
+from tests import originals
+from tests.backends import S3
+from worker.bucket import IN_USE_S, Bucket
+from worker.operations.room import WaitingRoom
+from worker.operations.warm import Warm, weight_bytes
+from worker.settings import Settings
+
+
+def test_warm_models_make_room_by_their_size(tmp_path):
+    network = originals.resnet(width=16, blocks=2)
+    (tmp_path / "net.pth").write_bytes(originals.pth(network.state_dict()))
+    loaded = []
+
+    def get(warm, key):
+        def load():
+            loaded.append(key)
+            return Translator(*import_model(tmp_path / "net.pth", ImportRequest()))
+
+        return warm.get("translate", key, load)
+
+    size = weight_bytes(vars(get(tight := Warm(1), "a")))
+    assert size > 3 * weight_bytes(network)  # Winograd's weights are four times as large.
+    get(tight, "a")
+    roomy = Warm(2 * size)
+    for key in "bcbdbc":
+        get(roomy, key)
+    assert "".join(loaded) == "abcdc"
+
+
+def test_the_waiting_room_is_bounded_in_bytes_and_in_time():
+    room = WaitingRoom(Settings(max_image_bytes=10, max_wait_s=0.01))
+    with room.seat(75), pytest.raises(Unavailable), room.seat(10):
+        pass
+    with room.seat(), room.seat(), room.seat(quick=False):
+        time.sleep(0.02)
+        room.check_space()
+    with room.seat(), room.seat(), room.seat(), pytest.raises(Unavailable):
+        time.sleep(0.02)
+        room.check_space()
+    assert len(room) == 0
+
+
+def test_copies_from_s3_are_bounded_and_its_loss_is_named(tmp_path, monkeypatch):
+    with S3() as s3:
+        for name, value in s3.variables.items():
+            monkeypatch.setenv(name, value)
+        bucket = Bucket(s3.url, tmp_path, cache_bytes=250, patience_s=0)
+        for age, key in enumerate(("models/a", "models/b", "models/c")):
+            bucket.copy(key, io.BytesIO(key[-1].encode() * 100))
+            os.utime(bucket.local_path(key), (0, time.time() - 2 * IN_USE_S + age))
+        assert sorted(path.name for path in (tmp_path / "models").iterdir()) == ["b", "c"]
+        assert bucket.local_path("models/a").read_bytes() == b"a" * 100
+        bucket.delete("models/c")
+        with pytest.raises(NotFound):
+            bucket.local_path("models/c")
+        with pytest.raises(Outage, match="ZORSE_STORAGE_URL"):
+            Bucket(f"{s3.url[:5]}no_such/x", tmp_path, 250, 0).write("a", b"")
+    with pytest.raises(Outage, match="ZORSE_STORAGE_URL"):
+        bucket.write("models/d", b"")
+    assert bucket.local_path("models/a").exists()
