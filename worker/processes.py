@@ -13,7 +13,7 @@ from collections.abc import Callable, Mapping
 from worker.settings import Settings
 
 # Unless told otherwise, glibc returns each large tensor's pages and faults them in again.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
+KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(32 * 2**20), "MALLOC_TRIM_THRESHOLD_": str(2**29)}
 STARTS_WITHIN_S = 120
 _parent: socket.socket | None = None
 
@@ -38,7 +38,7 @@ class Child:
                 stdin=theirs.fileno(),
                 pass_fds=keep_fds,
                 env={
-                    **_KEEP_MEMORY,
+                    **KEEP_MEMORY,
                     **os.environ,
                     **settings.as_environment(),
                     **(environment or {}),

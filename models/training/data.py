@@ -124,8 +124,10 @@ class TrainingData:
 
     def _region(self, finder: RegionFinder, domain: Domain, index: int) -> Pixels:
         domain = "A" if self.pictures.paired else domain  # Partners share their object.
-        find = partial(finder, domain, self.pictures.read(domain, index))
-        return self.pictures.cached(f"{domain}{index}-region", find)
+        name = f"{domain}{index}-region"
+        return self.pictures.cached(
+            name, partial(finder, domain, name, self.pictures.read(domain, index))
+        )
 
 
 @lru_cache(maxsize=4)

@@ -94,7 +94,7 @@ class Run:
             *survey(request, pictures, patches, init.spec if init else None), self._clock.position
         )
         plan, parts = self._state.plan, self._state.parts
-        finder = RegionFinder(patches, parts) if patches and parts else None
+        finder = RegionFinder(patches, parts, self._state.regions) if patches and parts else None
         self._data = TrainingData(pictures, plan.options, request.seed, self._device, finder)
         trainer = pkgutil.resolve_name(entry.trainer)
         self.method: Method = trainer(Setup(plan, request.source, self._data, backbones, init))

@@ -23,6 +23,7 @@ from models.training.outline import outline
 
 GRID = 20  # patches along the short side
 REFINE_PX = 256
+MOST_KNOWN = 20_000  # pictures, at about 3 kB each
 Parts = dict[Domain, Tensor]  # the mean features of each domain's background and object
 
 
@@ -60,19 +61,25 @@ def split_domains(grids: Mapping[Domain, Sequence[Tensor]]) -> tuple[Parts, bool
 
 
 class RegionFinder:
-    def __init__(self, patches: Patches, parts: Parts) -> None:
-        self._patches, self._parts = patches, parts
+    def __init__(self, patches: Patches, parts: Parts, known: dict[str, Tensor]) -> None:
+        """`known` gathers the costly part of each answer, which is small enough to checkpoint."""
+        self._patches, self._parts, self._known = patches, parts, known
 
-    def __call__(self, domain: Domain, pixels: Pixels) -> Pixels:
-        """Two planes from 0 to 255: the object, and other things that stand out as it does."""
+    def _scores(self, domain: Domain, pixels: Pixels) -> Tensor:
         background, thing = self._parts[domain].to(self._patches.device)
         patches, axis = self._patches(pixels), thing - background
         standing_out = ((patches - background) @ axis / (axis @ axis + 1e-8)).clamp(0, 1)
         # A rider is no more background than the horse, but resembles a horse far less.
         alike = ((patches @ thing / (thing @ thing + 1e-8) - 0.55) / 0.25).clamp(0, 1)
-        shape = pixels.shape[:2]
+        return torch.stack([standing_out * alike, standing_out * (1 - alike)])[:, None]
+
+    def __call__(self, domain: Domain, name: str, pixels: Pixels) -> Pixels:
+        """Two planes from 0 to 255: the object, and other things that stand out as it does."""
+        scores = self._known[name] if name in self._known else self._scores(domain, pixels)
+        if len(self._known) < MOST_KNOWN:
+            self._known[name] = scores.cpu()
+        scores, shape = scores.to(self._patches.device), pixels.shape[:2]
         small = resize(as_rgb(pixels), with_short_side(shape, min(REFINE_PX, *shape)))
-        scores = torch.stack([standing_out * alike, standing_out * (1 - alike)])[:, None]
         score, others = F.interpolate(scores, small.shape[:2], mode="bicubic").clamp(0, 1).split(1)
         region = outline(score, to_batch(small[None], self._patches.device).contiguous())
         planes = (torch.cat([region, others])[:, 0] * 255).round().byte().cpu().numpy()

@@ -24,6 +24,7 @@ class State:
     parts: Parts | None
     position: Position
     method: dict[str, Any] = field(default_factory=dict)
+    regions: dict[str, torch.Tensor] = field(default_factory=dict)
     credits: list[str] = field(default_factory=list)
     recovery: Recovery = field(default_factory=Recovery)
     best: dict[str, Best] = field(default_factory=dict)  # by model name
