@@ -34,7 +34,7 @@ class Settings(BaseSettings):
     max_dataset_files: PositiveInt = 500_000
     max_waiting: PositiveInt = 128
     max_queued_jobs: PositiveInt = 1000
-    warm_bytes: PositiveInt = 2**30
+    warm_bytes: PositiveInt = 2 * 2**30
     cache_bytes: PositiveInt = 40 * 2**30
 
     tile_px: int | None = Field(None, ge=16)

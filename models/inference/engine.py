@@ -6,12 +6,15 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.nn import functional as F
 
-from models.inference.norm import Moments, moments, normalise_
-from models.inference.winograd import WinogradConv
-from models.networks.base import AnyNetwork, ConvNorm
+from models.kernels.direct import DirectConv
+from models.kernels.head import SplitHead
+from models.kernels.norm import Moments, moments, normalise_
+from models.kernels.winograd import WinogradConv
+from models.networks.base import AnyNetwork, ConvNorm, Convolution
+from models.networks.painter import Painter
 from models.networks.resnet import Block, ResNetGenerator
+from models.networks.unet import UNetGenerator
 
 # Gives the statistics that a norm is to use, on seeing its H x W x C input.
 Steering = Callable[[nn.Module, Tensor], Moments]
@@ -27,8 +30,6 @@ class FusedConvNorm(nn.Module):
         conv, norm = layer.conv, layer.norm
         conv.bias = None  # The norm cancels it.
         self.conv: nn.Module = conv
-        if isinstance(conv, nn.Conv2d) and conv.weight.is_cpu and WinogradConv.can_replace(conv):
-            self.conv = WinogradConv(conv)
         ones = np.ones(conv.out_channels, np.float32)
         self.weight = norm.weight.detach().cpu().numpy() if norm.affine else ones
         self.bias = norm.bias.detach().cpu().numpy() if norm.affine else 0 * ones
@@ -55,22 +56,6 @@ class FusedBlock(nn.Module):
         return y
 
 
-class SplitHead(nn.Module):
-    """The 7x7 head as a 7x1 convolution and a shifted sum: three outputs fill no vector unit."""
-
-    def __init__(self, head: nn.Conv2d) -> None:
-        super().__init__()
-        assert head.bias is not None
-        columns = head.weight.detach().permute(3, 0, 1, 2).flatten(0, 1)[..., None]
-        self.weight = columns.contiguous(memory_format=torch.channels_last)
-        self.bias = head.bias.detach()[:, None, None]
-
-    def forward(self, x: Tensor) -> Tensor:
-        width = x.shape[3]
-        parts = F.conv2d(F.pad(x, (3, 3, 3, 3), "reflect"), self.weight).contiguous().chunk(7, 1)
-        return sum((part[..., i : i + width] for i, part in enumerate(parts)), self.bias)
-
-
 def _fuse(module: nn.Module) -> None:
     for name, child in module.named_children():
         _fuse(child)
@@ -80,16 +65,31 @@ def _fuse(module: nn.Module) -> None:
             setattr(module, name, FusedBlock(child))
 
 
+def _swap_convolutions(module: nn.Module, tile: int) -> None:
+    """A larger `tile` multiplies less, and holds more: it pays unless pictures are small by then."""
+    for name, conv in list(module.named_children()):
+        _swap_convolutions(conv, tile)
+        if not isinstance(conv, Convolution) or conv.groups > 1:
+            continue
+        strided, wide = conv.stride[0] > 1, min(conv.in_channels, conv.out_channels) >= 64
+        if WinogradConv.can_replace(conv) and (not strided or (wide and tile > 4)):
+            setattr(module, name, WinogradConv(conv, 4 if strided else tile))
+        else:
+            setattr(module, name, DirectConv(conv))
+
+
 def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
     """Change `network` in place, for inference only."""
     network.eval().requires_grad_(False).to(device)
-    nn.utils.convert_conv2d_weight_memory_format(network, torch.channels_last)
     _fuse(network)
     if device.type != "cpu":
         # TF32 keeps ten bits, too few to promise the original's output within one level.
         torch.backends.cudnn.allow_tf32 = False
-    elif isinstance(network, ResNetGenerator) and isinstance(network.head, nn.Conv2d):
-        network.head = SplitHead(network.head)
+    elif isinstance(network, ResNetGenerator | UNetGenerator | Painter):
+        if isinstance(network, ResNetGenerator) and isinstance(network.head, nn.Conv2d):
+            network.head = SplitHead(network.head)
+        _swap_convolutions(network, 8 if isinstance(network, ResNetGenerator) else 4)
+    nn.utils.convert_conv2d_weight_memory_format(network, torch.channels_last)
     return network
 
 

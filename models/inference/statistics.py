@@ -11,7 +11,7 @@ from torch import Tensor, nn
 
 from models.imaging.raster import Window
 from models.inference.engine import norms_of, steered
-from models.inference.norm import Moments, moments
+from models.kernels.norm import Moments, moments
 
 Statistics = dict[nn.Module, Moments]  # by norm
 _IN_MEMORY_BYTES = 2**27

@@ -58,7 +58,7 @@ class Encoder(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        x = self.stem(self.colours(with_channels(x, 3)).to(self.stem.weight.dtype))
+        x = self.stem(self.colours(with_channels(x, 3)).to(next(self.stem.parameters(), x).dtype))
         x = F.max_pool2d(x, 3, 2, 1).relu_()  # The same as the other order, on a quarter as much.
         features = []
         for stage, standardise in zip(self.stages, self.outputs, strict=True):

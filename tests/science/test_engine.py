@@ -1,4 +1,5 @@
 import copy
+from functools import partial
 
 import numpy as np
 import pytest
@@ -6,23 +7,61 @@ import torch
 from torch import nn
 
 from models.inference.engine import optimise
-from models.inference.winograd import WinogradConv
+from models.kernels.direct import DirectConv
+from models.kernels.winograd import WinogradConv
 from models.networks import build_generator
 from models.spec.architecture import ResNetSpec
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
-SHAPES = [(2, 2), (4, 4), (5, 7), (68, 66), *np.random.default_rng(0).integers(2, 50, (8, 2))]
+SHAPES = [
+    (2, 2),
+    (4, 4),
+    (5, 7),
+    (68, 66),
+    (130, 99),
+    *np.random.default_rng(0).integers(2, 50, (8, 2)),
+]
 
 
-@pytest.mark.parametrize("padding", ["reflect", "zeros"])
-@pytest.mark.parametrize("channels", [(16, 48), (32, 128)], ids=["narrow", "wide"])
-@torch.no_grad()
-def test_winograd_equals_convolution_at_any_size(padding, channels):
-    conv = nn.Conv2d(*channels, 3, padding=1, padding_mode=padding, bias=False)
-    fast = WinogradConv(conv)
+def assert_same_at_any_size(fast, conv, smallest=2, atol=1e-4):
     for shape in SHAPES:
-        x = torch.randn(2, channels[0], *shape)
-        torch.testing.assert_close(fast(x), conv(x), atol=1e-4, rtol=0)
+        x = torch.randn(2, conv.in_channels, *np.maximum(shape, smallest))
+        torch.testing.assert_close(fast(x), conv(x), atol=atol, rtol=0)
+
+
+@pytest.mark.parametrize("channels", [(16, 48), (32, 128)], ids=["narrow", "wide"])
+@pytest.mark.parametrize(
+    ("make", "tile"),
+    [
+        (partial(nn.Conv2d, kernel_size=3, padding=1, padding_mode="reflect"), 8),
+        (partial(nn.Conv2d, kernel_size=3, padding=1), 4),
+        (partial(nn.Conv2d, kernel_size=3, stride=2, padding=1), 4),
+        (partial(nn.ConvTranspose2d, kernel_size=3, stride=2, padding=1, output_padding=1), 4),
+    ],
+    ids=["reflecting", "plain", "halving", "doubling"],
+)
+@torch.no_grad()
+def test_winograd_equals_convolution(make, tile, channels):
+    conv = make(*channels)
+    assert_same_at_any_size(WinogradConv(conv, tile), conv, atol=5e-4 if tile > 4 else 1e-4)
+
+
+@pytest.mark.parametrize(
+    "conv",
+    [
+        nn.Conv2d(3, 64, 7, 1, 3, padding_mode="reflect"),
+        nn.Conv2d(5, 20, 7, 2, 3),
+        nn.Conv2d(12, 24, 1, bias=False),
+        nn.Conv2d(64, 128, 1, 2),
+        nn.Conv2d(8, 96, 4, 2, 1),
+        nn.ConvTranspose2d(7, 3, 4, 2, 1),
+        nn.ConvTranspose2d(8, 40, 5, 2, 2, 1),
+    ],
+    ids=str,
+)
+@torch.no_grad()
+def test_the_direct_kernel_equals_convolution(conv):
+    assert_same_at_any_size(DirectConv(conv), conv, smallest=4)
 
 
 @pytest.mark.parametrize(

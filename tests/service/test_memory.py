@@ -31,7 +31,7 @@ def test_warm_models_make_room_by_their_size(tmp_path):
         return warm.get("translate", key, load)
 
     size = weight_bytes(vars(get(tight := Warm(1), "a")))
-    assert size > 3 * weight_bytes(network)  # Winograd's weights are four times as large.
+    assert size > 3 * weight_bytes(network)  # Winograd's weights are far larger.
     get(tight, "a")
     roomy = Warm(2 * size)
     for key in "bcbdbc":

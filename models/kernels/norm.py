@@ -8,7 +8,8 @@ from numba import njit, prange
 from numpy.typing import NDArray
 from torch import Tensor
 
-Floats = NDArray[np.float32]
+from models.kernels.simd import Floats
+
 _ALL = slice(None)
 
 

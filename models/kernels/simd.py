@@ -9,9 +9,17 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import extending, types
+from numba.core import cgutils
 from numba.extending import models, overload, register_model
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float32]
+Indices = NDArray[np.int64]
+LANES = 16  # The narrowest vector. Channels come in multiples of it.
+KEEP, ONCE = 2, 0  # What is prefetched ONCE does not push other data out of the last-level cache.
 
 # Numba's annotations count the typing context as an argument that callers must pass.
 intrinsic: Any = extending.intrinsic
@@ -29,9 +37,13 @@ class _VectorModel(models.PrimitiveModel):
         super().__init__(manager, vector, ir.VectorType(ir.FloatType(), vector.lanes))
 
 
-def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+def _element(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     data = context.make_array(signature.args[0])(context, builder, args[0]).data
-    element = builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+    return builder.gep(data, [context.cast(builder, args[1], signature.args[1], types.intp)])
+
+
+def _pointer(context: Any, builder: Any, signature: Any, args: Any, vector: Vector) -> Any:
+    element = _element(context, builder, signature, args)
     return builder.bitcast(element, context.get_value_type(vector).as_pointer())
 
 
@@ -66,6 +78,35 @@ def store(typing: Any, array: Any, index: Any, value: Any) -> Any:
 def zeros(typing: Any, lanes: Any) -> Any:
     vector = Vector(lanes.literal_value)
     return vector(lanes), lambda context, *_: context.get_value_type(vector)(None)
+
+
+@intrinsic
+def number(typing: Any, array: Any, index: Any) -> Any:
+    """`array[index]`, without Numba's test for a negative index."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.load(_element(context, builder, signature, args))
+
+    return array.dtype(array, index), emit
+
+
+def emit_prefetch(builder: Any, pointer: Any, to_write: bool = False, keep: int = KEEP) -> None:
+    kind = ir.FunctionType(ir.VoidType(), [cgutils.voidptr_t, *[cgutils.int32_t] * 3])
+    function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
+    hints = map(cgutils.int32_t, (int(to_write), keep, 1))
+    builder.call(function, [builder.bitcast(pointer, cgutils.voidptr_t), *hints])
+
+
+@intrinsic(prefer_literal=True)
+def prefetch(typing: Any, array: Any, index: Any, keep: Any) -> Any:
+    """Harmless past the array's end."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        emit_prefetch(
+            builder, _element(context, builder, signature, args), False, keep.literal_value
+        )
+
+    return types.void(array, index, keep), emit
 
 
 def _define(operation: Callable[[Any, Any], Any], instruction: str) -> None:

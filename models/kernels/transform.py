@@ -1,0 +1,115 @@
+"""Multiply each small tile of a picture by one fixed matrix from the left and from the right."""
+
+import json
+from collections.abc import Callable
+from functools import cache
+from typing import Any, NamedTuple
+
+import numpy as np
+from llvmlite import ir
+from numba import njit, prange, types
+from numba.core import cgutils
+from numpy.typing import NDArray
+
+from models.kernels.simd import LANES, Floats, Indices, emit_prefetch, intrinsic, load
+
+AHEAD = 4 * LANES  # The hardware cannot follow a hundred streams at once.
+_NOWHERE = -(2**40)
+
+
+class Tiles(NamedTuple):
+    """Entry i, j of tile t has its channels at `rows[t, i] + columns[t, j]`.
+
+    Where that is negative it reads as zero, and is not written.
+    """
+
+    values: Floats
+    rows: Indices
+    columns: Indices
+
+
+# From some tiles to others, with a bias for each channel.
+Transform = Callable[[Tiles, Tiles, Floats], None]
+
+
+def places(sources: Indices, stride: int) -> Indices:
+    return np.where(sources < 0, _NOWHERE, sources * stride)
+
+
+def transform_by(matrix: NDArray[np.float64]) -> Transform:
+    """Compiled once for each matrix."""
+    kernel = _kernel(repr(matrix.tolist()))
+    return lambda source, target, bias: kernel(*source, *target, bias, *_spare(len(bias)))
+
+
+@cache
+def _spare(channels: int) -> tuple[Floats, Floats]:
+    """Zeros to read, and room for what is not wanted."""
+    return np.zeros(channels, np.float32), np.empty(channels, np.float32)
+
+
+@cache
+def _kernel(matrix: str) -> Any:
+    @njit(parallel=True, cache=True)
+    def kernel(
+        x: Floats, x_rows: Indices, x_columns: Indices,
+        y: Floats, y_rows: Indices, y_columns: Indices,
+        bias: Floats, nothing: Floats, nowhere: Floats,
+    ) -> None:  # fmt: skip
+        for tile in prange(len(x_rows)):
+            reads = _addresses(x, x_rows[tile], x_columns[tile], nothing)
+            writes = _addresses(y, y_rows[tile], y_columns[tile], nowhere)
+            for channel in range(0, len(bias), LANES):
+                _both_sides(matrix, reads, writes, channel, load(bias, channel, LANES))
+
+    return kernel
+
+
+@njit(cache=True)
+def _addresses(x: Floats, rows: Indices, columns: Indices, otherwise: Floats) -> Indices:
+    found = np.empty((len(rows), len(columns)), np.int64)
+    start, spare = np.int64(x.ctypes.data), np.int64(otherwise.ctypes.data)
+    for i in range(len(rows)):
+        for j in range(len(columns)):
+            at = rows[i] + columns[j]
+            found[i, j] = start + 4 * at if at >= 0 else spare
+    return found
+
+
+@intrinsic(prefer_literal=True)
+def _both_sides(typing: Any, matrix: Any, reads: Any, writes: Any, channel: Any, bias: Any) -> Any:
+    """One tile's vectors, as straight code without the products by 0 and 1."""
+    rows = json.loads(matrix.literal_value)
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        vector = context.get_value_type(bias)
+
+        def entry(argument: int, number: int) -> Any:
+            table = context.make_array(reads)(context, builder, args[argument]).data
+            address = builder.load(builder.gep(table, [cgutils.intp_t(number)]))
+            element = builder.gep(builder.inttoptr(address, ir.FloatType().as_pointer()), [args[3]])
+            emit_prefetch(builder, builder.gep(element, [cgutils.intp_t(AHEAD)]), argument == 2)
+            return builder.bitcast(element, vector.as_pointer())
+
+        def mix(factors: list[float], values: list[Any], total: Any = None) -> Any:
+            for factor, value in zip(factors, values, strict=True):
+                if factor:
+                    term = (
+                        value
+                        if factor == 1
+                        else builder.fmul(value, vector(factor), flags=["contract"])
+                    )
+                    total = builder.fadd(term, total, flags=["contract"]) if total else term
+            return total
+
+        width, half = len(rows[0]), []
+        for j in range(width):
+            column = [builder.load(entry(1, i * width + j), align=4) for i in range(width)]
+            half.append([mix(factors, column) for factors in rows])
+        for i, line in enumerate(zip(*half, strict=True)):
+            for j, factors in enumerate(rows):
+                builder.store(
+                    mix(factors, list(line), args[4]), entry(2, i * len(rows) + j), align=4
+                )
+
+    return types.void(matrix, reads, writes, channel, bias), emit
