@@ -1,7 +1,8 @@
 // Calls to the public API.
 //
 // A call is plain data, so that the request and the curl command shown for it cannot differ:
-// { method, path, json, form, asJob, saveAs }. A refusal becomes an Error with the API's words.
+// { method, path, json, form, asJob, saveAs }, and any `flags` for curl alone. A refusal becomes an
+// Error with the API's words and `status`, which is 0 if the service cannot be reached.
 
 import { sleep } from "./lib/tasks.js";
 
@@ -39,7 +40,7 @@ export const address = (path) => new URL(path.replace(/^\//, ""), document.baseU
 /** path`models/${name}` escapes the name. */
 export const path = (parts, ...names) => String.raw(parts, ...names.map(encodeURIComponent));
 
-export const methodOf = (call) => call.method ?? (call.json || call.form ? "POST" : "GET");
+const methodOf = (call) => call.method ?? (call.json || call.form ? "POST" : "GET");
 
 /** [name, value] for each field that is filled in. A list repeats its field. */
 export function fieldsOf(form) {
@@ -118,7 +119,7 @@ export const get = (path, signal) => send({ path }, { signal });
 /** Every record of "models" or "datasets". */
 export async function listAll(kind, signal) {
   const records = [];
-  for (let more = true; more; ) {
+  for (let more = true; more;) {
     const page = await get(`${kind}?${path`after=${records.at(-1)?.name ?? ""}`}`, signal);
     records.push(...page.data);
     more = page.has_more;

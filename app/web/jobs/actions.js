@@ -19,26 +19,37 @@ export function jobActions(job, changed, deleted) {
       label: "Cancel the job",
       dismiss: "Keep going",
       look: "danger",
-      content: h("p", trains ? "It saves a checkpoint, and can be resumed." : "It can be started again."),
+      content: h(
+        "p",
+        trains ? "It saves a checkpoint, and can be resumed." : "It can be started again.",
+      ),
       call: post("cancel"),
       done: changed,
     });
   const resume = () =>
     ask(`Resume ${title}?`, {
       label: "Resume",
-      content: h("p", trains ? "It goes on from its last checkpoint." : "It starts from the beginning."),
+      content: h(
+        "p",
+        trains ? "It goes on from its last checkpoint." : "It starts from the beginning.",
+      ),
       call: post("resume"),
       done: changed,
     });
   const trainMore = () =>
     ask(`Train ${title} more`, {
       label: "Train more",
-      content: [h("p", "The present model keeps serving until the new one is ready."), minutesField(MORE_MINUTES)],
+      content: [
+        h("p", "The present model keeps serving until the new one is ready."),
+        minutesField(MORE_MINUTES),
+      ],
       call: (budget) => ({ path: path`jobs/${job.id}/resume`, json: { budget } }),
       done: changed,
     });
   const remove = () => {
-    const lost = trains ? "Its charts and checkpoints go. Finished models stay." : "Its result goes too.";
+    const lost = trains
+      ? "Its charts and checkpoints go. Finished models stay."
+      : "Its result goes too.";
     askToDelete(`the job ${title}`, lost, path`jobs/${job.id}`, deleted);
   };
 

@@ -22,16 +22,23 @@ function nameOf({ job, colour }) {
 
 function scoreTable(entries) {
   // A job that has not finished stands on its best review so far.
-  const scores = entries.map((it) => ({ ...reviewsOf(it)?.findLast((review) => review.best), ...scoresOf(it.job) }));
+  const scores = entries.map((it) => ({
+    ...reviewsOf(it)?.findLast((review) => review.best),
+    ...scoresOf(it.job),
+  }));
   const measured = Object.keys(MEASURES).filter((name) => scores.some((own) => name in own));
   const scoreRow = (name) => {
     const merits = scores.map((own) => own[name] * MEASURES[name][2]);
     const known = merits.filter((merit) => !Number.isNaN(merit));
     const isBest = (at) => new Set(known).size > 1 && merits[at] === Math.max(...known);
-    const cell = (own, at) => (isBest(at) ? h("mark", written(name, own[name])) : written(name, own[name]));
+    const cell = (own, at) =>
+      isBest(at) ? h("mark", written(name, own[name])) : written(name, own[name]);
     return [measureLabel(name), ...scores.map(cell)];
   };
-  const row = (label, read) => [label, ...entries.map(({ job, history }) => read(job, history) || null)];
+  const row = (label, read) => [
+    label,
+    ...entries.map(({ job, history }) => read(job, history) || null),
+  ];
   const rows = [
     ...measured.map(scoreRow),
     row("Status", statusChip),
@@ -45,13 +52,22 @@ function scoreTable(entries) {
 }
 
 function scoreCharts(entries) {
-  const line = (name) => (it) => ({ name: titleOf(it.job), colour: it.colour, points: scorePoints(reviewsOf(it), name) });
-  const charts = () => Object.keys(SCORE_HINTS).map((name) => chart(sentence(name), entries.map(line(name)), [0, 1]));
+  const line = (name) => (it) => ({
+    name: titleOf(it.job),
+    colour: it.colour,
+    points: scorePoints(reviewsOf(it), name),
+  });
+  const charts = () =>
+    Object.keys(SCORE_HINTS).map((name) => chart(sentence(name), entries.map(line(name)), [0, 1]));
   return entries.some(reviewsOf) && panel("Scores over time", h(".pair.plain", charts()));
 }
 
 function previews(entries, signal) {
-  const columns = entries.map((entry) => ({ entry, frame: previewFrame(signal), step: h("small") }));
+  const columns = entries.map((entry) => ({
+    entry,
+    frame: previewFrame(signal),
+    step: h("small"),
+  }));
   const scrub = scrubber((position) => {
     for (const { entry, frame, step } of columns) {
       const all = entry.history.previews;
@@ -65,13 +81,21 @@ function previews(entries, signal) {
   const figures = columns.map(({ entry, frame, step }) =>
     h("figure.stack", h("figcaption", nameOf(entry), step), frame),
   );
-  return { element: panel("Previews", scrub, h(".pair.plain", figures)), update: () => scrub.setLength(POSITIONS + 1) };
+  return {
+    element: panel("Previews", scrub, h(".pair.plain", figures)),
+    update: () => scrub.setLength(POSITIONS + 1),
+  };
 }
 
 export async function compareView({ query, signal }) {
   const jobs = await Promise.all(query.getAll("job").map((id) => get(path`jobs/${id}`, signal)));
   if (!jobs.length) {
-    return emptyState("jobs", "Nothing to compare", "Tick some jobs first.", linkButton("Jobs", link("jobs")));
+    return emptyState(
+      "jobs",
+      "Nothing to compare",
+      "Tick some jobs first.",
+      linkButton("Jobs", link("jobs")),
+    );
   }
   const entries = jobs.map((job, number) => ({
     job,
@@ -86,8 +110,14 @@ export async function compareView({ query, signal }) {
     const facts = entries.map((it) => [it.job.status, reviewsOf(it), it.history?.losses.length]);
     redraw(scores, facts, () => scoreTable(entries));
     redraw(charts, entries.map(reviewsOf), () => scoreCharts(trained));
-    const model = trained.filter(({ job }) => job.result?.metrics.held_out[job.request.name]).map(({ job }) => job.request.name);
-    redraw(tools, model, () => model.length > 1 && linkButton("Try them on one picture", link("translate", { model })));
+    const model = trained
+      .filter(({ job }) => job.result?.metrics.held_out[job.request.name])
+      .map(({ job }) => job.request.name);
+    redraw(
+      tools,
+      model,
+      () => model.length > 1 && linkButton("Try them on one picture", link("translate", { model })),
+    );
     pictures?.update();
   }
   for (const entry of entries) {

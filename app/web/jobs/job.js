@@ -1,11 +1,10 @@
 // The view of one job. All of it comes from the API, so it is the same after a reload.
 
 import { get, path } from "../api.js";
-import { curl } from "../lib/curl.js";
 import { h, redraw } from "../lib/dom.js";
 import { dotted, moment } from "../lib/format.js";
 import { go, link, refresh } from "../lib/route.js";
-import { commandLine } from "../ui/command.js";
+import { commands } from "../ui/command.js";
 import { backLink, panel, toast } from "../ui/parts.js";
 import { jobActions } from "./actions.js";
 import { jobOutput } from "./output.js";
@@ -14,7 +13,12 @@ import { trainingParts } from "./training.js";
 
 export async function jobView({ id, signal }) {
   let job = await get(path`jobs/${id}`, signal);
-  const [chip, about, tools, output] = [h("span", { role: "status" }), h("p"), h(".row"), h(".stack")];
+  const [chip, about, tools, output] = [
+    h("span", { role: "status" }),
+    h("p"),
+    h(".row"),
+    h(".stack"),
+  ];
   const progress = jobProgress();
   const training = job.kind === "train" ? trainingParts(job, () => show(job), signal) : null;
 
@@ -26,9 +30,8 @@ export async function jobView({ id, signal }) {
   function show(news) {
     job = news;
     const state = [job.status, job.attempt, job.expired];
-    const detail = training?.detail(job);
-    about.textContent = dotted(subtitleOf(job), job.result && detail, moment(job.created_at));
-    progress.show(job, detail);
+    about.textContent = dotted(subtitleOf(job), moment(job.created_at));
+    progress.show(job, training?.detail());
     training?.show(job);
     redraw(chip, state, () => statusChip(job));
     redraw(tools, state, () => jobActions(job, (next) => changed(next), deleted));
@@ -43,6 +46,6 @@ export async function jobView({ id, signal }) {
     backLink("Jobs", link("jobs")),
     h("header.heading", h("", h(".row", h("h1", titleOf(job)), chip), about), tools),
     h(".stack", progress, output, training?.elements),
-    commandLine(`${curl({ path: path`jobs/${id}/events` })} -N`),
+    commands({ path: path`jobs/${id}/events`, flags: "-N" }),
   ];
 }

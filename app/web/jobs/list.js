@@ -14,7 +14,7 @@ const POLL_MS = 2000;
 
 async function newest(count, signal) {
   const jobs = [];
-  for (let more = true; ; ) {
+  for (let more = true; ;) {
     if (!more || jobs.length >= count) return { jobs, more };
     const page = await get(`jobs?limit=${PAGE}&after=${jobs.at(-1)?.id ?? ""}`, signal);
     jobs.push(...page.data);
@@ -29,7 +29,9 @@ function standing(job) {
   }
   const scores = scoresOf(job);
   const names = Object.keys(MEASURES).filter((name) => name in scores);
-  const shown = names.slice(0, 2).map((name) => `${MEASURES[name][0]} ${written(name, scores[name])}`);
+  const shown = names
+    .slice(0, 2)
+    .map((name) => `${MEASURES[name][0]} ${written(name, scores[name])}`);
   return h("small", job.error ?? dotted(...shown));
 }
 
@@ -77,7 +79,11 @@ export async function jobsView({ signal }) {
     const { jobs, more } = await newest(wanted, signal);
     for (const job of jobs) if (!rows.has(job.id)) rows.set(job.id, row(job));
     const shown = jobs.map((job) => rows.get(job.id).show(job));
-    redraw(list, jobs.map((job) => job.id), () => shown);
+    redraw(
+      list,
+      jobs.map((job) => job.id),
+      () => shown,
+    );
     [older.hidden, none.hidden, compare.hidden] = [!more, jobs.length > 0, jobs.length < 2];
     countTicks();
   }
@@ -85,5 +91,10 @@ export async function jobsView({ signal }) {
   await load();
   // The banner speaks for a lost connection.
   setTimeout(() => repeat(() => load().catch(() => {}), POLL_MS, signal), POLL_MS);
-  return [heading("Jobs", "They go on when you close this page.", compare), none, list, h(".row", older)];
+  return [
+    heading("Jobs", "They go on when you close this page.", compare),
+    none,
+    list,
+    h(".row", older),
+  ];
 }

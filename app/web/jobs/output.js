@@ -32,8 +32,16 @@ async function picture(blob, original, signal) {
 
 function video(blob, signal) {
   const onerror = ({ target }) =>
-    target.replaceWith(notice("info", "This browser cannot play the video. Download it to see it."));
-  return h("video", { src: blobUrl(blob, signal), controls: true, loop: true, playsinline: true, onerror });
+    target.replaceWith(
+      notice("info", "This browser cannot play the video. Download it to see it."),
+    );
+  return h("video", {
+    src: blobUrl(blob, signal),
+    controls: true,
+    loop: true,
+    playsinline: true,
+    onerror,
+  });
 }
 
 function showing(call, show, unasked, signal) {
@@ -52,8 +60,16 @@ function showing(call, show, unasked, signal) {
 }
 
 function failures(failed) {
-  const files = h("ul.files", { tabindex: 0 }, failed.map((it) => h("li", `${it.file}: ${it.reason}`)));
-  return notice("warning", h("b", `${count(failed.length, "file")} could not be translated`), files);
+  const files = h(
+    "ul.files",
+    { tabindex: 0 },
+    failed.map((it) => h("li", `${it.file}: ${it.reason}`)),
+  );
+  return notice(
+    "warning",
+    h("b", `${count(failed.length, "file")} could not be translated`),
+    files,
+  );
 }
 
 /** `original` is the uploaded file, if the page still has it. */
@@ -76,10 +92,19 @@ export function jobOutput(job, signal, original) {
     metricsTable(metrics),
     metrics.failed?.length > 0 && failures(metrics.failed),
     job.expired
-      ? notice("info", "The result has expired, and is no longer kept. Run the job again to get it.")
+      ? notice(
+          "info",
+          "The result has expired, and is no longer kept. Run the job again to get it.",
+        )
       : [
           show && showing(call, show, files <= UNASKED_FILES, signal),
-          action({ label: "Download", icon: "download", busy: "Downloading…", beside, call: () => call }),
+          action({
+            label: "Download",
+            icon: "download",
+            busy: "Downloading…",
+            beside,
+            call: () => call,
+          }),
         ],
   ];
 }

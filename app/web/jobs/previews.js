@@ -26,7 +26,10 @@ export function previewFrame(parentSignal) {
       fill(element, image);
     } catch (error) {
       if (signal.aborted) return;
-      fill(element, errorNotice(error, () => element.show({ ...preview })));
+      fill(
+        element,
+        errorNotice(error, () => element.show({ ...preview })),
+      );
     }
   };
   return element;

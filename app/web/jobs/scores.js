@@ -44,7 +44,11 @@ export function measureLabel(name) {
 /** A job's own scores by name, whatever its kind. */
 export function scoresOf({ result, request }) {
   const metrics = result?.metrics ?? {};
-  return { ...metrics, ...metrics.held_out?.[request.name], ...metrics[networksOf(metrics).at(-1)] };
+  return {
+    ...metrics,
+    ...metrics.held_out?.[request.name],
+    ...metrics[networksOf(metrics).at(-1)],
+  };
 }
 
 /** Each column is [heading, scores by name]. */
@@ -64,7 +68,8 @@ export function accuracies(metrics) {
   const networks = networksOf(metrics);
   const survival = metrics.label_survival;
   if (!networks.length && survival === undefined) return null;
-  const bar = (name) => meter(TASK_NETWORKS[name], metrics[name].accuracy, share(metrics[name].accuracy));
+  const bar = (name) =>
+    meter(TASK_NETWORKS[name], metrics[name].accuracy, share(metrics[name].accuracy));
   const columns = networks.map((name) => [TASK_NETWORKS[name], metrics[name]]);
   return [
     networks.length
@@ -82,7 +87,10 @@ export function accuracies(metrics) {
 /** Of an evaluation or a predict job, beside the floors that come with them. */
 export function metricsTable(metrics) {
   const floors = ["untranslated", "constant_colour"].filter((name) => metrics[name]);
-  const columns = [...floors.map((name) => [sentence(name), metrics[name]]), ["This model", metrics]];
+  const columns = [
+    ...floors.map((name) => [sentence(name), metrics[name]]),
+    ["This model", metrics],
+  ];
   const isScored = Object.keys(MEASURES).some((name) => name in metrics);
   return isScored && [scoreTable("Scores", columns), metrics.iou && perClass(metrics.iou)];
 }

@@ -8,7 +8,12 @@ import { progressBar } from "../ui/parts.js";
 
 const POLL_MS = 1000;
 const ENDED_POLL_MS = 10_000; // Someone else may resume it.
-const KINDS = { train: "Training", translate: "Translation", evaluate: "Scores", predict: "Labels" };
+const KINDS = {
+  train: "Training",
+  translate: "Translation",
+  evaluate: "Scores",
+  predict: "Labels",
+};
 const STATUSES = {
   queued: "Waiting",
   running: "Running",
@@ -21,13 +26,15 @@ export const isActive = (job) => ["queued", "running"].includes(job.status);
 export const statusChip = (job) => h(`span.chip.${job.status}`, STATUSES[job.status]);
 export const titleOf = ({ request }) => request.name ?? request.file ?? request.model;
 
-export function subtitleOf({ kind, request, more_budget }) {
+export function subtitleOf({ kind, request, more_budget, result }) {
   const budget = ({ minutes, steps }) => (steps ? count(steps, "step") : duration(60 * minutes));
+  const { steps, seconds } = result?.metrics ?? {};
+  const spent = steps && `${count(steps, "step")} in ${duration(seconds)}`;
   return dotted(
     request.dataset ? `${KINDS[kind]} on ${request.dataset}` : `${KINDS[kind]} by ${request.model}`,
     request.method && [request.method, request.variant].filter(Boolean).join(" "),
     request.recipe === "paper" && "paper recipe",
-    request.budget && [request.budget, ...more_budget].map(budget).join(" + "),
+    spent || (request.budget && [request.budget, ...more_budget].map(budget).join(" + ")),
   );
 }
 

@@ -1,7 +1,7 @@
 // The parts of a job's view that only training has.
 
 import { fill, h, redraw } from "../lib/dom.js";
-import { count, dotted, duration, sentence, whole } from "../lib/format.js";
+import { dotted, sentence, whole } from "../lib/format.js";
 import { SCORE_HINTS } from "../library/describe.js";
 import { chart } from "../ui/chart.js";
 import { icon } from "../ui/icons.js";
@@ -19,7 +19,7 @@ const WARNINGS = {
   rollback: "Training went off course, and went back",
   unpaired: "Some pictures have no partner",
   unlabelled: "Some pictures have no label",
-  labels: "The labels are not being used",
+  labels: "Some labels are not used",
   option: "A setting had to change",
   crash: "The job was interrupted",
 };
@@ -35,13 +35,19 @@ function warnings(all) {
   return [...kinds].map(([code, own]) => {
     const messages = new Set(own.map((warning) => warning.message));
     const title = h("b", WARNINGS[code] ?? sentence(code));
-    return notice("warning", title, [...messages].map((message) => h("p", message)));
+    return notice(
+      "warning",
+      title,
+      [...messages].map((message) => h("p", message)),
+    );
   });
 }
 
 function stages(job, history) {
   const begun = history.stages.map((it) => it.stage);
-  const names = [...new Set([...begun, ...Object.keys(history.plan?.request.options.stages ?? {})])];
+  const names = [
+    ...new Set([...begun, ...Object.keys(history.plan?.request.options.stages ?? {})]),
+  ];
   const item = (name, number) => {
     const isCurrent = name === begun.at(-1) && job.status !== "succeeded";
     const isDone = begun.includes(name) && !isCurrent;
@@ -57,7 +63,9 @@ function scoreCharts({ scores }) {
     const line = (name) => ({ name: sentence(name), points: scorePoints(reviews, name) });
     return chart(model, Object.keys(SCORE_HINTS).map(line), [0, 1]);
   });
-  const meanings = Object.entries(SCORE_HINTS).map(([name, hint]) => `${sentence(name)}: ${hint.toLowerCase()}. `);
+  const meanings = Object.entries(SCORE_HINTS).map(
+    ([name, hint]) => `${sentence(name)}: ${hint.toLowerCase()}. `,
+  );
   return charts.length > 0 && panel("Scores", charts, h("small", meanings));
 }
 
@@ -72,7 +80,9 @@ function lossCharts(history) {
 /** Gives its elements, `show` for news of the job, and `detail` for beside the progress bar. */
 export function trainingParts(firstJob, changed, signal) {
   const history = historyOf(firstJob, changed, signal);
-  const [alerts, steps, scores, losses, made, accuracy] = Array.from({ length: 6 }, () => h(".stack"));
+  const [alerts, steps, scores, losses, made, accuracy] = Array.from({ length: 6 }, () =>
+    h(".stack"),
+  );
   const frame = previewFrame(signal);
   const scrub = scrubber((position) => {
     frame.show(history.previews[position]);
@@ -99,14 +109,20 @@ export function trainingParts(firstJob, changed, signal) {
     listMade(job);
   }
 
-  function detail({ result }) {
-    const { steps, seconds } = result?.metrics ?? {};
-    if (result) return `${count(steps, "step")} in ${duration(seconds)}`;
+  function detail() {
     const step = history.losses.at(-1)?.step;
-    return dotted(step && `step ${whole(step)}`, history.plan && `on the ${history.plan.device === "cpu" ? "CPU" : "GPU"}`);
+    return dotted(
+      step && `step ${whole(step)}`,
+      history.plan && `on the ${history.plan.device === "cpu" ? "CPU" : "GPU"}`,
+    );
   }
 
-  const previews = panel("Previews", frame, scrub, h("small", "The same pictures each time, with any inputs above their results."));
+  const previews = panel(
+    "Previews",
+    frame,
+    scrub,
+    h("small", "The same pictures each time, with any inputs above their results."),
+  );
   const columns = h(".columns", h(".stack", accuracy, previews, losses), h(".stack", made, scores));
   return { elements: [steps, alerts, columns], show, detail };
 }

@@ -1,6 +1,6 @@
 // The curl command that makes the same request as a call, for a POSIX shell.
 
-import { address, fieldsOf, hasKey, methodOf } from "../api.js";
+import { address, fieldsOf, hasKey } from "../api.js";
 
 // Files that are not on the user's disk, and the commands that write them to standard output.
 const makers = new WeakMap();
@@ -36,7 +36,8 @@ export function curl(call) {
   const words = [
     maker && `${maker} |`,
     "curl",
-    call.method && `-X ${methodOf(call)}`,
+    call.flags,
+    call.method && `-X ${call.method}`,
     hasKey() && !call.path.startsWith("static/") && '-H "Authorization: Bearer $ZORSE_API_KEY"',
     call.asJob && "-H 'Prefer: respond-async'",
     call.json && `--json ${quote(JSON.stringify(call.json))}`,

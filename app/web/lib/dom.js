@@ -36,13 +36,17 @@ export function setVars(element, values) {
 
 const drawn = new WeakMap();
 
-/** Fills the element only if `facts` have changed, so that polling never takes the focus away. */
+/** Fills the element only if `facts` have changed, so that polling does not disturb the user. */
 export function redraw(element, facts, build) {
   const key = JSON.stringify(facts);
   if (drawn.get(element) === key) return;
   drawn.set(element, key);
+  const hadFocus = element.contains(document.activeElement);
   fill(element, build());
+  if (hadFocus) element.querySelector("a, button, [tabindex]")?.focus({ preventScroll: true });
 }
+
+export const isTouched = () => matchMedia("(pointer: coarse)").matches;
 
 let ids = 0;
 export const newId = () => `id-${++ids}`;

@@ -20,12 +20,17 @@ async function walk(entry) {
   if (CLUTTER.test(path)) return [];
   if (entry.isFile) {
     // A broken link has no file, and is no reason to refuse its folder.
-    return new Promise((done) => entry.file((file) => done([{ file, path }]), () => done([])));
+    return new Promise((done) =>
+      entry.file(
+        (file) => done([{ file, path }]),
+        () => done([]),
+      ),
+    );
   }
   const reader = entry.createReader();
   const found = [];
   // A folder is read about a hundred entries at a time.
-  for (let some; (some = await new Promise((done) => reader.readEntries(done))).length; ) {
+  for (let some; (some = await new Promise((done) => reader.readEntries(done))).length;) {
     found.push(await Promise.all(some.map(walk)));
   }
   return found.flat(2);
@@ -40,7 +45,10 @@ async function transferred({ items, files }) {
 /** Opens the system's picker, whose <input> gets the attributes. */
 export function pick(attributes, receive) {
   const onchange = ({ target }) => target.files.length && receive(listed(target.files));
-  h("input", { type: "file", onchange, ...attributes }).click();
+  const input = h("input", { type: "file", hidden: true, onchange, ...attributes });
+  document.querySelector("body > [type=file]")?.remove();
+  document.body.append(input); // Safari may discard one that is not on the page.
+  input.click();
 }
 
 /** Takes files that are dropped on the element, which has the class "dragging" meanwhile. */

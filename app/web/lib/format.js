@@ -13,7 +13,8 @@ export const stem = (name) => name.replace(/(\.tar)?\.[^.]*$/, "");
 
 export function duration(seconds) {
   if (seconds < 59.5) return `${Math.max(1, Math.round(seconds))} s`;
-  const minutes = Math.round(seconds / 60);
+  const [minutes, tens] = [Math.round(seconds / 60), Math.round(seconds / 10)];
+  if (minutes < 3 && tens % 6) return `${Math.floor(tens / 6)} min ${10 * (tens % 6)} s`;
   if (minutes < 60) return `${minutes} min`;
   return `${Math.floor(minutes / 60)} h${minutes % 60 ? ` ${minutes % 60} min` : ""}`;
 }
@@ -30,7 +31,10 @@ export function moment(time) {
 
 /** A name that the API accepts, close to the wish, and not among those taken. */
 export function freeName(wish, taken, fallback) {
-  const plain = wish.normalize("NFKD").replace(/\p{M}/gu, "").replace(/[^\w.-]+/g, "-");
+  const plain = wish
+    .normalize("NFKD")
+    .replace(/\p{M}/gu, "")
+    .replace(/[^\w.-]+/g, "-");
   const base = plain.replace(/^[_.-]+|-+$/g, "").slice(0, NAME_LENGTH) || fallback;
   let name = base;
   for (let number = 2; taken.includes(name); number++) name = `${base}-${number}`;

@@ -12,8 +12,10 @@ export async function storedFiles(zip, wanted, most) {
   if (end.getUint32(0, true) !== END_MARK) return [];
   const directory = await viewOf(zip, end.getUint32(16, true), end.getUint32(12, true));
   const files = [];
-  for (let at = 0; at < directory.byteLength && files.length < most; ) {
-    const [short, long] = ["getUint16", "getUint32"].map((get) => (n) => directory[get](at + n, true));
+  for (let at = 0; at < directory.byteLength && files.length < most;) {
+    const [short, long] = ["getUint16", "getUint32"].map(
+      (get) => (n) => directory[get](at + n, true),
+    );
     const name = new TextDecoder().decode(new Uint8Array(directory.buffer, at + 46, short(28)));
     if (short(10) === 0 && wanted.test(name)) {
       const header = await viewOf(zip, long(42), 30);

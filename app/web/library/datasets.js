@@ -50,10 +50,18 @@ function card(dataset, signal) {
 export async function datasetsView({ signal }) {
   const datasets = await listAll("datasets", signal);
   const added = (dataset) => go(`datasets/${dataset.name}`);
-  const upload = datasetUpload(datasets.map((it) => it.name), added, signal);
+  const upload = datasetUpload(
+    datasets.map((it) => it.name),
+    added,
+    signal,
+  );
   return [
     heading("Data sets", "Two kinds of picture. A model learns to turn one into the other."),
-    datasets.length > 0 && h(".cards", datasets.map((it) => card(it, signal))),
+    datasets.length > 0 &&
+      h(
+        ".cards",
+        datasets.map((it) => card(it, signal)),
+      ),
     panel(datasets.length ? "Add a data set" : "Add your first data set", upload),
   ];
 }
@@ -72,7 +80,10 @@ export async function datasetView({ id, signal }) {
     ),
     panel(
       "Report",
-      h(".pair.plain", ["A", "B"].map((domain) => domainPanel(dataset, domain, signal))),
+      h(
+        ".pair.plain",
+        ["A", "B"].map((domain) => domainPanel(dataset, domain, signal)),
+      ),
       findings(dataset),
     ),
     commands(call),

@@ -17,7 +17,11 @@ import { askToRun } from "./run.js";
 const ABILITIES = { translate: "Translates", predict: "Labels", generate: "Generates" };
 
 function askToImport(file, models) {
-  const name = freeName(stem(file.name), models.map((model) => model.name), "imported");
+  const name = freeName(
+    stem(file.name),
+    models.map((model) => model.name),
+    "imported",
+  );
   ask(`Import ${file.name}`, {
     label: "Import",
     busy: "Reading the network…",
@@ -87,11 +91,10 @@ function card(model, datasets, signal) {
     { "aria-label": name },
     coverOf(model, datasets, signal),
     h(
-      ".words",
-      h("header", h("h3", name), h("span.chip", uses.map((use) => ABILITIES[use]).join(", "))),
-      h("small", originOf(model, datasets)),
-      scoreMeters(model.scores),
+      ".row.abilities",
+      uses.map((use) => h("span.tag", ABILITIES[use])),
     ),
+    h(".words", h("h3", name), h("small", originOf(model, datasets)), scoreMeters(model.scores)),
     h(
       "footer",
       linkButton("Try", link(uses[0], { model: name })),
@@ -103,7 +106,9 @@ function card(model, datasets, signal) {
 }
 
 export async function modelsView({ signal }) {
-  const [models, datasets] = await Promise.all(["models", "datasets"].map((it) => listAll(it, signal)));
+  const [models, datasets] = await Promise.all(
+    ["models", "datasets"].map((it) => listAll(it, signal)),
+  );
   const status = h(".status");
   function receive(items) {
     fill(status, items.length !== 1 && notice("error", "Drop one model file at a time."));

@@ -20,16 +20,18 @@ const folderOf = (items) => inFolders(items) && topNames(items).length === 1 && 
 const isPacked = (items) => items.length === 1 && isArchive(items[0].file);
 
 /** Whether there are several folders, side by side or within one. */
-const hasLayout = (items) =>
-  new Set(items.map((item) => item.path.replace(/[^/]*$/, ""))).size > 1;
+const hasLayout = (items) => new Set(items.map((item) => item.path.replace(/[^/]*$/, ""))).size > 1;
 
-const packWhole = (items, name) => ({ file: items.length === 1 ? items[0].file : tar(items, name) });
+const packWhole = (items, name) => ({
+  file: items.length === 1 ? items[0].file : tar(items, name),
+});
 
 /** The form's fields for two sides. The API names the domains after their folders, if it can. */
 function packSides(sides, name) {
   const folders = sides.map(folderOf);
   const areUsual = folders.toSorted().join() === "trainA,trainB";
-  const areDistinct = folders.every((it) => it && !SPLIT_NAME.test(it)) && folders[0] !== folders[1];
+  const areDistinct =
+    folders.every((it) => it && !SPLIT_NAME.test(it)) && folders[0] !== folders[1];
   if (areUsual || areDistinct) return { file: tar(sides.flat(), name) };
   if (!sides.some(inFolders)) {
     const [a, b] = sides.map((items) => items.map((item) => item.file));
@@ -77,7 +79,11 @@ export function datasetUpload(taken, done, signal) {
     if (tops.length === 2 && inFolders(items)) {
       whole = null;
       sides = tops.map((top) => items.filter((item) => item.path.startsWith(`${top}/`)));
-    } else if (isPacked(items) || target === "whole" || (target === undefined && hasLayout(items))) {
+    } else if (
+      isPacked(items) ||
+      target === "whole" ||
+      (target === undefined && hasLayout(items))
+    ) {
       whole = items;
     } else {
       whole = null;
@@ -115,7 +121,16 @@ export function datasetUpload(taken, done, signal) {
         button("Folder", () => pick({ webkitdirectory: true }, take)),
         button("Files", () => pick({ multiple: true }, take)),
       ];
-      fill(zones[side], zone(title, hint, sides[side], buttons, drawAfter(() => (sides[side] = null))));
+      fill(
+        zones[side],
+        zone(
+          title,
+          hint,
+          sides[side],
+          buttons,
+          drawAfter(() => (sides[side] = null)),
+        ),
+      );
       zones[side].classList.toggle("filled", Boolean(sides[side]));
     });
     const buttons = [
@@ -123,7 +138,16 @@ export function datasetUpload(taken, done, signal) {
       button("Folder", () => pick({ webkitdirectory: true }, takeWhole)),
     ];
     const hint = "A zip, a tar or a folder with both sides, or with side-by-side pairs";
-    fill(wholeZone, zone("Or everything at once", hint, whole, buttons, drawAfter(() => (whole = null))));
+    fill(
+      wholeZone,
+      zone(
+        "Or everything at once",
+        hint,
+        whole,
+        buttons,
+        drawAfter(() => (whole = null)),
+      ),
+    );
     wholeZone.classList.toggle("filled", Boolean(whole));
     pair.hidden = Boolean(whole);
     wholeZone.hidden = !whole && sides.some(Boolean);

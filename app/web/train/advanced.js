@@ -9,7 +9,10 @@ import { optionFields } from "./options.js";
 const RECIPES = { fast: "Fast", paper: "As in the paper" };
 
 export function advanced(methods, models) {
-  const method = select("method", methods.map((it) => it.name));
+  const method = select(
+    "method",
+    methods.map((it) => it.name),
+  );
   const [recipe, variant] = [select("recipe", []), select("variant", [])];
   const methodField = field("Method", method, " ");
   const starts = models.filter((it) => it.uses.includes("translate")).map((it) => it.name);
@@ -29,7 +32,11 @@ export function advanced(methods, models) {
   function update() {
     const chosen = methods[method.selectedIndex];
     methodField.querySelector("small").textContent = chosen.summary;
-    setChoices(recipe, chosen.recipes.map((it) => [it, RECIPES[it]]), recipe.value);
+    setChoices(
+      recipe,
+      chosen.recipes.map((it) => [it, RECIPES[it]]),
+      recipe.value,
+    );
     setChoices(variant, [["", "None"], ...chosen.variants], variant.value);
     variant.disabled = !chosen.variants.length;
     fill(options, optionFields(chosen.options, chosen.presets[recipe.value], valuesOf(options)));

@@ -5,6 +5,8 @@ import { field, input, number, select } from "../ui/fields.js";
 
 const asText = (value) => (typeof value === "string" ? value : JSON.stringify(value));
 
+const withCode = (text) => text.split("`").map((part, at) => (at % 2 ? h("code", part) : part));
+
 /** Text that is not JSON is a word, such as `lsgan`. The API judges both. */
 function parsed(text) {
   try {
@@ -43,7 +45,7 @@ export function optionFields(schema, preset, typed) {
     const property = { ...shared, ...own };
     const control = controlFor(`options.${key}`, property, preset[key] ?? null);
     control.value = typed[control.name] ?? "";
-    return field(h("code", key), control, property.description);
+    return field(h("code", key), control, property.description && withCode(property.description));
   });
 }
 

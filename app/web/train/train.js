@@ -17,7 +17,8 @@ import { withOptions } from "./options.js";
 
 const DEFAULT_MINUTES = 30;
 const TITLES = ["Pictures", "Direction", "Time"];
-const INTRO = "Show it two kinds of picture. They need not match, and a few hundred of each will do.";
+const INTRO =
+  "Show it two kinds of picture. They need not match, and a few hundred of each will do.";
 
 function step(number, content, aside) {
   const title = h("h2", h("span.number", number), TITLES[number - 1]);
@@ -37,15 +38,24 @@ async function choosePictures(signal) {
       h("span", h("b", dataset.name), h("small", count(counts.trainA + counts.trainB, "picture"))),
     );
   };
-  const known = datasets.length > 0 && [h("h3", "Or use one of your data sets"), h(".shelf", datasets.map(choice))];
-  const upload = datasetUpload(datasets.map((it) => it.name), added, signal);
+  const known = datasets.length > 0 && [
+    h("h3", "Or use one of your data sets"),
+    h(".shelf", datasets.map(choice)),
+  ];
+  const upload = datasetUpload(
+    datasets.map((it) => it.name),
+    added,
+    signal,
+  );
   return [step(1, [upload, known]), step(2), step(3)];
 }
 
 /** Pairs and labels count only for a method that asks for them, which is easy to miss. */
 function hints({ report }, source, methods, choose) {
   const hint = (term, text) => {
-    const method = methods.find((it) => Object.values(it.presets).some((preset) => preset[term] > 0));
+    const method = methods.find((it) =>
+      Object.values(it.presets).some((preset) => preset[term] > 0),
+    );
     const use = () => choose(method.name);
     return method && notice("info", h("p", text), button(`Use ${method.name}`, use));
   };
@@ -82,7 +92,11 @@ async function setUp(name, direction, signal) {
   const panels = Object.fromEntries(["A", "B"].map((it) => [it, domainPanel(dataset, it, signal)]));
   const [settings, modelName] = [advanced(methods, models), nameField("Model name")];
   const [reading, advice] = [h("p.reading", { role: "status" }), h(".stack")];
-  const turner = h("button.turn", { type: "button", "aria-label": "Turn the direction round" }, icon("arrow"));
+  const turner = h(
+    "button.turn",
+    { type: "button", "aria-label": "Turn the direction round" },
+    icon("arrow"),
+  );
   let source = direction === "BtoA" ? "B" : "A";
   let suggested = "";
 
@@ -121,7 +135,7 @@ async function setUp(name, direction, signal) {
 
   const change = linkButton("Choose others", link("train"), { look: "quiet" });
   return [
-    step(1, findings(dataset), h(".row", h("b", name), change)),
+    step(1, h(".stack.findings", findings(dataset)), h(".row", h("b", name), change)),
     step(2, h(".pair", panels.A, turner, panels.B), reading),
     step(3, form),
   ];

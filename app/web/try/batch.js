@@ -1,23 +1,24 @@
 // Several files, a video or a huge picture: one job for each chosen model.
 
-import { send } from "../api.js";
 import { jobActions } from "../jobs/actions.js";
 import { jobOutput } from "../jobs/output.js";
 import { jobProgress, statusChip, watchJob } from "../jobs/status.js";
 import { fill, h, redraw } from "../lib/dom.js";
 import { topNames, totalSize } from "../lib/files.js";
-import { bytes, count, dotted, percent } from "../lib/format.js";
+import { bytes, count, dotted } from "../lib/format.js";
 import { link } from "../lib/route.js";
 import { tar } from "../lib/tar.js";
 import { latestOnly, Turns } from "../lib/tasks.js";
 import { commands } from "../ui/command.js";
-import { button, errorNotice, progressBar, working } from "../ui/parts.js";
+import { button, errorNotice, working } from "../ui/parts.js";
+import { upload } from "../ui/uploading.js";
 import { translateCall } from "./translation.js";
 
 const uploads = new Turns(1);
 
 function jobCard(file, model, settings, signal) {
   const call = { ...translateCall(file, model, settings), asJob: true };
+  const command = commands(call);
   const [head, tools, body] = [h(".row", h("h3", model.name)), h(".row"), h(".stack")];
 
   function showJob(job) {
@@ -34,18 +35,16 @@ function jobCard(file, model, settings, signal) {
   }
 
   async function start() {
-    const onUpload = (share) =>
-      fill(body, progressBar("Upload", share), working(`Uploading… ${percent(share)}`));
-    onUpload(0);
+    fill(body, working("Waiting to upload…"));
     try {
-      showJob(await uploads.take(() => send(call, { signal, onUpload })));
+      showJob(await uploads.take(() => upload(call, body, "Starting the job…", signal)));
     } catch (error) {
       fill(body, errorNotice(error, start));
     }
   }
 
   start();
-  return h("article.panel", h("header", head, tools), commands(call), body);
+  return h("article.panel", h("header", head, tools), body, command);
 }
 
 /** It goes on while the user looks at another view, until it is dismissed. Its jobs outlast that. */
@@ -64,18 +63,26 @@ export function batch(items, firstModels, firstSettings) {
     const signal = nextSignal();
     started = choiceOf(models, settings);
     fill(again);
-    fill(cards, models.map((model) => jobCard(file, model, settings, signal)));
+    fill(
+      cards,
+      models.map((model) => jobCard(file, model, settings, signal)),
+    );
   }
 
   /** A job may be long, so other choices wait for a click. */
   function offer(models, settings) {
-    const run = button("Run with the new choices", () => start(models, settings), { look: "primary" });
+    const run = button("Run with the new choices", () => start(models, settings), {
+      look: "primary",
+    });
     fill(again, choiceOf(models, settings) !== started && run);
   }
 
   start(firstModels, firstSettings);
   const title = isOne ? file.name : count(items.length, "file");
-  const about = dotted(bytes(totalSize(items)), "runs as a job, which you can find again under Jobs");
+  const about = dotted(
+    bytes(totalSize(items)),
+    "runs as a job, which you can find again under Jobs",
+  );
   const header = h("header", h("", h("h2", title), h("small", about)), again);
   return { element: h(".batch.stack", header, cards), offer, dismiss: () => dismissed.abort() };
 }

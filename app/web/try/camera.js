@@ -1,6 +1,6 @@
 // Takes a photo: with the camera app on a phone, and in a dialog on a computer.
 
-import { fill, h } from "../lib/dom.js";
+import { fill, h, isTouched } from "../lib/dom.js";
 import { pick } from "../lib/files.js";
 import { openDialog } from "../ui/action.js";
 import { button, notice, working } from "../ui/parts.js";
@@ -27,7 +27,7 @@ function still(video) {
 
 export function photograph(receive) {
   // Plain HTTP has no `mediaDevices`.
-  if (!navigator.mediaDevices || matchMedia("(pointer: coarse)").matches) {
+  if (!navigator.mediaDevices || isTouched()) {
     return pick({ accept: "image/*", capture: "environment" }, receive);
   }
   openDialog("Take a photo", (close, signal) => {

@@ -63,7 +63,16 @@ export async function generateView({ query, signal }) {
   }
 
   restart();
-  const toolbar = h(".toolbar", button("Draw others", drawOthers, { icon: "train" }), viewer.controls);
-  const stage = h("section.stage", { "aria-label": "Result" }, toolbar, h(".content", viewer.element));
+  const toolbar = h(
+    ".toolbar",
+    button("Draw others", drawOthers, { icon: "train" }),
+    viewer.controls,
+  );
+  const stage = h(
+    "section.stage",
+    { "aria-label": "Result" },
+    toolbar,
+    h(".content", viewer.element),
+  );
   return studioLayout(studio, { stage, below: command, settings, onChoose: update, signal });
 }

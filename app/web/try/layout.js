@@ -17,17 +17,21 @@ const lastChosen = {};
 
 /** What the views need to know: the models that have this use, and those that are chosen. */
 export async function loadStudio(use, query, signal) {
-  const [all, datasets] = await Promise.all(["models", "datasets"].map((it) => listAll(it, signal)));
+  const [all, datasets] = await Promise.all(
+    ["models", "datasets"].map((it) => listAll(it, signal)),
+  );
   const isListed = (name) => all.some((model) => model.name === name);
   const asked = query.getAll("model");
   // Checkpoints are served, but not listed.
   const unlisted = asked.filter((name) => !isListed(name));
   const checkpoints = await Promise.all(unlisted.map((name) => get(path`models/${name}`, signal)));
-  const rank = (model) => (model.name === DEFAULT_MODEL ? 0 : model.shipped ? 2 : 1);
-  const models = [...checkpoints, ...all.sort((one, other) => rank(one) - rank(other))].filter(
-    (model) => model.uses.includes(use),
-  );
   const wanted = asked.length ? asked : (lastChosen[use] ?? []);
+  // The chosen ones first, so that they are in view; then the default, then the user's own.
+  const rank = ({ name, shipped }) =>
+    [wanted.includes(name), name === DEFAULT_MODEL, !shipped, true].indexOf(true);
+  const models = [...checkpoints, ...all]
+    .filter((model) => model.uses.includes(use))
+    .sort((one, other) => rank(one) - rank(other));
   const chosen = models.filter((model) => wanted.includes(model.name));
   const uses = Object.keys(USES).filter((it) => all.some((model) => model.uses.includes(it)));
   return { use, uses, models, datasets, chosen: chosen.length ? chosen : models.slice(0, 1) };
@@ -72,18 +76,14 @@ function picker(studio, onChoose, signal) {
     return h("label.choice", coverOf(model, datasets, signal), words, boxes[number]);
   });
   const list = h(".choices", { role: "group", "aria-label": "Model" }, cards);
-  // Once it is on the page.
-  requestAnimationFrame(() => {
-    const { offsetLeft, offsetTop } = list.querySelector(":checked").parentElement;
-    list.scrollTo(offsetLeft - list.clientWidth / 4, offsetTop - list.clientHeight / 2);
-  });
   return h("section.picker", h("header", h("h2", "Model"), models.length > 1 && several), list);
 }
 
 export function studioLayout(studio, { stage, below, settings, onChoose, signal }) {
   const tab = (use) =>
     h("a", { href: link(use), "aria-current": use === studio.use && "page" }, USES[use][0]);
-  const tabs = studio.uses.length > 1 && h("nav.tabs", { "aria-label": "Use" }, studio.uses.map(tab));
+  const tabs =
+    studio.uses.length > 1 && h("nav.tabs", { "aria-label": "Use" }, studio.uses.map(tab));
   const side = h("aside.stack", picker(studio, onChoose, signal), settings);
   return [heading(...USES[studio.use], tabs), h(".studio", stage, side, h(".below.stack", below))];
 }

@@ -64,7 +64,10 @@ export function prediction({ file, before, viewer }) {
       }
       const mask = await imageOf(answer, "The mask", signal);
       mask.classList.add("mask");
-      const content = [viewer.frame(picture, mask), await legend(answer, mask, architecture)];
+      const content = [
+        viewer.frame(picture, mask, ["Picture", "Mask"]),
+        await legend(answer, mask, architecture),
+      ];
       return { content, summary: sizeOf(mask) };
     },
   };

@@ -1,7 +1,7 @@
 // Where pictures come from: pickers, the camera, the example photo and the user's data sets.
 
 import { curl, madeBy } from "../lib/curl.js";
-import { fill, h } from "../lib/dom.js";
+import { fill, h, isTouched } from "../lib/dom.js";
 import { pick } from "../lib/files.js";
 import { stem } from "../lib/format.js";
 import { fetchPicture, samplePath, thumbnail } from "../lib/pictures.js";
@@ -19,16 +19,18 @@ export function sourceButtons(takesMany, receive, look) {
   const folder = () => pick({ webkitdirectory: true }, receive);
   return [
     button(takesMany ? "Choose files" : "Choose a picture", choose, { icon: "upload", look }),
-    takesMany && button("Folder", folder, { icon: "datasets" }),
+    takesMany && !isTouched() && button("Folder", folder, { icon: "datasets" }),
     button("Camera", () => photograph(receive), { icon: "camera" }),
   ];
 }
 
-/** The folders whose samples to offer: what the model reads, or else both sides of everything. */
+/** The folders whose samples to offer: what the model reads first, then both sides of the rest. */
 function exampleFolders(model, datasets) {
   const own = datasetOf(model, datasets);
   const sides = own ? [[own, model.source === "B" ? "B" : "A"]] : [];
-  for (const dataset of datasets.filter((it) => it !== own)) {
+  // Digits are of little use to a model for photos.
+  const unlike = ({ report }) => Math.abs(Math.log(report.short_side.trainA / model.size));
+  for (const dataset of datasets.filter((it) => it !== own).sort((a, b) => unlike(a) - unlike(b))) {
     sides.push([dataset, "A"], [dataset, "B"]);
   }
   return sides
@@ -50,7 +52,7 @@ export function examples(receive, signal) {
       const blob = await fetchPicture(path, version, signal);
       const ending = blob.type === "image/png" ? "png" : "jpg";
       const file = new File([blob], `${stem(name.split("/").pop())}.${ending}`);
-      receive([{ file: madeBy(file, `${curl({ path })} -s`), path: file.name }]);
+      receive([{ file: madeBy(file, curl({ path, flags: "-s" })), path: file.name }]);
     } catch (error) {
       if (!signal.aborted) fill(status, errorNotice(error));
     }
@@ -80,21 +82,26 @@ export function examples(receive, signal) {
 
   const outward = (href, text) => h("a", { href, target: "_blank", rel: "noreferrer" }, text);
   const credit = ["Horse ", outward(PHOTO_PAGE, "photo by Eatcha"), ", cropped, "];
-  const title = h("header", h("h2", "Examples"), h("small", credit, outward(LICENCE, "CC BY-SA 4.0")));
+  const title = h(
+    "header",
+    h("h2", "Examples"),
+    h("small", credit, outward(LICENCE, "CC BY-SA 4.0")),
+  );
   return { element: h("section.examples", title, strip, status), offerFor, takePhoto };
 }
 
 export function welcome(takesMany, receive, takePhoto) {
-  const text = takesMany
-    ? "Or paste one. Several files, a folder or a video work too."
-    : "Or paste one. The answer appears at once.";
+  const [title, first] = isTouched()
+    ? ["Choose a picture", "Or take one."]
+    : ["Drop a picture here", "Or paste one."];
+  const text = takesMany ? `${first} Several files or a video work too.` : first;
   const sample = h(
     "button.sample",
     { type: "button", onclick: takePhoto },
     h("img", { src: PHOTO, alt: "" }),
     h("span", "Try this photo"),
   );
-  const words = [h("h2", "Drop a picture here"), h("p", text)];
+  const words = [h("h2", title), h("p", text)];
   const buttons = h(".row", sourceButtons(takesMany, receive, "primary"));
   return h(".welcome", takesMany && sample, words, buttons);
 }

@@ -78,7 +78,12 @@ async function studioView(use, { query, signal }) {
     if (input) {
       const { file, before } = input;
       input.task = {
-        ...(translates ? translation : prediction)({ file, before, viewer, settings: kept.settings }),
+        ...(translates ? translation : prediction)({
+          file,
+          before,
+          viewer,
+          settings: kept.settings,
+        }),
         placeholder: async () => (await before) && viewer.frame(await before),
         // The API names this header when a file takes too long to wait for.
         rescue(error) {

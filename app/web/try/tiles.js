@@ -41,7 +41,10 @@ function tile(model, parentSignal) {
       fill(status);
       fill(summary, dotted(shown.summary, took));
       const download = () => save(answer, task.call(model, answer).saveAs);
-      fill(tools, call.saveAs && button("Download", download, { icon: "download", look: "primary" }));
+      fill(
+        tools,
+        call.saveAs && button("Download", download, { icon: "download", look: "primary" }),
+      );
     } catch (error) {
       if (signal.aborted || task.rescue?.(error)) return;
       const retry = () => run(task);
@@ -76,6 +79,9 @@ export function tiles(element, signal) {
       if (isNew || task !== lastTask) shown.get(model).run(task);
     }
     lastTask = task;
-    fill(element, models.map((model) => shown.get(model).element));
+    fill(
+      element,
+      models.map((model) => shown.get(model).element),
+    );
   };
 }

@@ -25,7 +25,10 @@ export function translateSettings({ strength = 1, scale, size, format }) {
   );
   more.open = Boolean(scale || size || format);
   const element = h("section.settings.stack", h(".slider", field("Strength", slider), level), more);
-  const values = () => ({ ...valuesOf(element), ...(slider.value === "1" && { strength: undefined }) });
+  const values = () => ({
+    ...valuesOf(element),
+    ...(slider.value === "1" && { strength: undefined }),
+  });
   return { element, values };
 }
 
@@ -34,16 +37,14 @@ export const translateCall = (image, model, settings) => ({
   form: { image, model: model.name, ...settings },
 });
 
-/** The result's own ending. */
-export const endingOf = (blob) => blob.type.split("/")[1].replace("jpeg", "jpg");
-
 /** `before` is the promise of the input's image, or of null. */
 export function translation({ file, before, viewer, settings }) {
   return {
     busy: "Translating…",
     call(model, answer) {
-      const expected = file.name.split(".").pop().toLowerCase().replace(/^(hei[cf]|hif|mpo)$/, "jpg");
-      const ending = answer ? endingOf(answer) : (settings.format?.replace("jpeg", "jpg") ?? expected);
+      const format =
+        answer?.type.split("/")[1] ?? settings.format ?? file.name.match(/\.(\w+)$/)?.[1];
+      const ending = (format ?? "png").toLowerCase().replace(/^(jpeg|hei[cf]|hif|mpo)$/, "jpg");
       const saveAs = `${stem(file.name)}-${model.name}.${ending}`;
       return { ...translateCall(file, model, settings), saveAs };
     },
@@ -51,7 +52,10 @@ export function translation({ file, before, viewer, settings }) {
       const after = await anyImageOf(blob, "The translation", signal);
       const content = after
         ? viewer.frame(await before, after)
-        : notice("info", "The result is ready, but a browser cannot show it. Download it to see it.");
+        : notice(
+            "info",
+            "The result is ready, but a browser cannot show it. Download it to see it.",
+          );
       return { content, summary: sizeOf(after) };
     },
   };

@@ -2,10 +2,10 @@
 
 import { send } from "../api.js";
 import { fill, h, newId, save } from "../lib/dom.js";
-import { percent } from "../lib/format.js";
 import { commands } from "./command.js";
 import { valuesOf } from "./fields.js";
-import { button, errorNotice, iconButton, progressBar, working } from "./parts.js";
+import { button, errorNotice, iconButton, working } from "./parts.js";
+import { upload } from "./uploading.js";
 
 /** The control that a refusal is about. The API puts a field's name first. */
 function culprit(form, { message, status }) {
@@ -27,7 +27,7 @@ function showError(form, error, fallback) {
 }
 
 function reveal(control) {
-  for (let parent = control; (parent = parent.parentElement.closest("details")); ) {
+  for (let parent = control; (parent = parent.parentElement.closest("details"));) {
     parent.open = true;
   }
 }
@@ -49,11 +49,6 @@ export function action({ label, look = "primary", icon, content, beside, signal,
   const form = h("form.stack", content, status, h(".row.submit", submit, beside), command);
   const update = () => command.show(call(valuesOf(form)));
 
-  function onUpload(share) {
-    const sending = [progressBar("Upload", share), working(`Uploading… ${percent(share)}`)];
-    fill(status, share < 1 ? sending : working(busy));
-  }
-
   form.addEventListener("submit", async (event) => {
     event.preventDefault();
     if (submit.ariaDisabled) return; // Not `disabled`, which would drop the keyboard's focus.
@@ -62,7 +57,7 @@ export function action({ label, look = "primary", icon, content, beside, signal,
     fill(status, busy && working(busy));
     try {
       const made = call(valuesOf(form));
-      const answer = await send(made, { signal, onUpload: uploads && onUpload });
+      const answer = await (uploads ? upload(made, status, busy, signal) : send(made, { signal }));
       fill(status);
       if (made.saveAs) save(answer, made.saveAs);
       done?.(answer);

@@ -4,7 +4,7 @@ import { fill, h, setVars } from "../lib/dom.js";
 import { figure, whole } from "../lib/format.js";
 
 const MAX_POINTS = 120;
-const DOTTED_POINTS = 24; // Up to so many are marked one by one.
+const DOTTED_POINTS = 12; // Up to so many are marked one by one.
 const COLOURS = 6;
 
 export const seriesColour = (number) => `var(--series-${number % COLOURS})`;
@@ -28,14 +28,21 @@ const nearest = (points, step) =>
 /** Each line is { name, points: [[step, value]], colour }. `range` widens the value axis. */
 export function chart(title, allLines, range = []) {
   const lines = allLines
-    .map((line, number) => ({ colour: seriesColour(number), ...line, points: thinned(line.points) }))
+    .map((line, number) => ({
+      colour: seriesColour(number),
+      ...line,
+      points: thinned(line.points),
+    }))
     .filter((line) => line.points.length);
   const points = lines.flatMap((line) => line.points);
   const values = [...range, ...points.map(([, value]) => value)];
   const [low, high] = [Math.min(...values), Math.max(...values)];
-  const last = Math.max(1, ...points.map(([step]) => step));
+  const steps = points.map(([step]) => step);
+  const last = Math.max(...steps);
+  const first = Math.min(...steps) < last ? Math.min(...steps) : 0;
+  const along = (step) => (step - first) / (last - first || 1);
   const place = ([step, value]) =>
-    `${(100 * step) / last} ${high > low ? (100 * (high - value)) / (high - low) : 50}`;
+    `${100 * along(step)} ${high > low ? (100 * (high - value)) / (high - low) : 50}`;
 
   const paths = lines.map(({ points, colour }) => {
     const dots = points.length <= DOTTED_POINTS && points.map((it) => `M${place(it)}h0`).join("");
@@ -50,14 +57,19 @@ export function chart(title, allLines, range = []) {
 
   function read(step) {
     const entry = ({ name, colour, points }) =>
-      h("span", { vars: { colour } }, name && [h("i"), name], h("b", figure(nearest(points, step)[1])));
+      h(
+        "span",
+        { vars: { colour } },
+        name && [h("i"), name],
+        h("b", figure(nearest(points, step)[1])),
+      );
     fill(legend, lines.map(entry));
     position.textContent = `step ${whole(nearest(points, step)[0])}`;
-    setVars(plot, { at: nearest(points, step)[0] / last });
+    setVars(plot, { at: along(nearest(points, step)[0]) });
   }
   plot.onpointermove = ({ clientX }) => {
     const { left, width } = plot.getBoundingClientRect();
-    read((last * (clientX - left)) / width);
+    read(first + ((last - first) * (clientX - left)) / width);
   };
   plot.onpointerleave = () => read(last);
   read(last);
@@ -67,6 +79,6 @@ export function chart(title, allLines, range = []) {
     h("figcaption", h("h3", title), legend),
     h(".values", h("span", figure(high)), h("span", figure(low))),
     plot,
-    h(".steps", h("span", "0"), position),
+    h(".steps", h("span", whole(first)), position),
   );
 }

@@ -16,15 +16,19 @@ async function copy(code) {
 }
 
 export function commandLine(text) {
-  // Each word stays whole, or a line could break inside an option such as -F.
-  const code = h("code", { tabindex: 0 }, text.split(/(?<= )/).map((word) => h("span", word)));
-  return h(".command", code, iconButton("copy", "Copy the command", () => copy(code)));
+  // Lines break between options, and not within one.
+  const parts = text.split(/(?<= )(?=-\S|http|curl)/).map((part) => h("span", part));
+  const code = h("code", { tabindex: 0 }, parts);
+  return h(
+    ".command",
+    code,
+    iconButton("copy", "Copy the command", () => copy(code)),
+  );
 }
 
 /** A place for the curl commands of some calls. `show` replaces them. */
 export function commands(...calls) {
   const element = h(".commands");
-  element.show = (...shown) =>
-    fill(element, shown.length > 0 && commandLine(shown.map(curl).join("\n")));
+  element.show = (...shown) => fill(element, shown.map(curl).map(commandLine));
   return element.show(...calls);
 }

@@ -18,7 +18,10 @@ export const number = (name, attributes = {}) => input(name, { type: "number", .
 export function setChoices(element, choices, chosen) {
   const option = ([value, label = value]) =>
     h("option", { value, selected: value === chosen }, label);
-  return fill(element, choices.map((choice) => option([choice].flat())));
+  return fill(
+    element,
+    choices.map((choice) => option([choice].flat())),
+  );
 }
 
 export const select = (name, choices, chosen) => setChoices(h("select", { name }), choices, chosen);
@@ -28,7 +31,7 @@ export const checkbox = (label, attributes) =>
 
 export function nameField(label, value) {
   const control = input("name", { value, required: true, autocapitalize: "off" });
-  return field(label, control, "Letters, digits, - _ and .");
+  return field(label, control, "Letters, digits, dashes and dots, without spaces");
 }
 
 export function scaleField(chosen) {

@@ -53,14 +53,24 @@ export function meter(label, share, text = percent(share), hint = undefined) {
 /** Rows of [term, value]. Those without a value are left out. */
 export function facts(rows) {
   const known = rows.filter(([, value]) => value);
-  return h("dl.facts", known.map(([term, value]) => [h("dt", term), h("dd", value)]));
+  return h(
+    "dl.facts",
+    known.map(([term, value]) => [h("dt", term), h("dd", value)]),
+  );
 }
 
 /** Each row's first cell is its header. */
 export function table(label, headers, rows) {
-  const head = h("tr", headers.map((text) => h(text ? "th" : "td", { scope: "col" }, text)));
+  const head = h(
+    "tr",
+    headers.map((text) => h(text ? "th" : "td", { scope: "col" }, text)),
+  );
   const body = rows.map(([first, ...cells]) =>
-    h("tr", h("th", { scope: "row" }, first), cells.map((cell) => h("td", cell ?? "–"))),
+    h(
+      "tr",
+      h("th", { scope: "row" }, first),
+      cells.map((cell) => h("td", cell ?? "–")),
+    ),
   );
   const scrolls = { tabindex: 0, role: "region", "aria-label": label };
   return h(".table", scrolls, h("table", h("thead", head), h("tbody", body)));

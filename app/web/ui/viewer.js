@@ -34,7 +34,7 @@ export class Viewer {
   }
 
   /** Of two decoded images. With only one, there is no slider. */
-  frame(before, after) {
+  frame(before, after, [left, right] = ["Before", "After"]) {
     const { naturalWidth, naturalHeight } = after ?? before;
     const frame = h(
       ".frame",
@@ -47,7 +47,7 @@ export class Viewer {
       },
       before && h(".layer", before.cloneNode()),
       after && h(before ? ".layer.after" : ".layer", after),
-      before && after && [h("span.tag", "Before"), h("span.tag.right", "After"), this.#handle()],
+      before && after && [h("span.tag", left), h("span.tag.right", right), this.#handle()],
     );
     this.#listen(frame);
     return frame;
