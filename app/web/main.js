@@ -50,7 +50,8 @@ function failure(error) {
 const skeleton = () =>
   h(".skeleton", { role: "status", "aria-label": "Loading" }, h(""), h(""), h(""));
 
-async function show(event) {
+async function show() {
+  const isFirst = !showing;
   const { name, id, query } = currentRoute();
   const route = ROUTES[name] ?? {};
   const signal = nextSignal();
@@ -72,7 +73,7 @@ async function show(event) {
   document.title = `${title.textContent} · Zorse`;
   title.tabIndex = -1;
   // As after loading a page, the keyboard and screen readers go on from the top.
-  (main.querySelector("[autofocus]") ?? (event && title))?.focus({ preventScroll: true });
+  (main.querySelector("[autofocus]") ?? (isFirst ? null : title))?.focus({ preventScroll: true });
 }
 
 connection.addEventListener("change", () => {
