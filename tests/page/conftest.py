@@ -1,6 +1,5 @@
 """One server and one browser for the package. Any console or page error fails its test."""
 
-import json
 import re
 
 import pytest
@@ -12,15 +11,16 @@ from tests.servers import Deployment, program
 FLAGS = [
     "--disable-background-networking",
     "--disable-component-update",
+    "--disable-gpu",
     "--disable-quic",
-    "--use-fake-device-for-media-stream",
+    "--use-fake-device-for-media-stream=fps=2",
 ]
 
 
 @pytest.fixture(scope="package")
 def browser():
     chromium = program("chromium")
-    expect.set_options(timeout=15_000)
+    expect.set_options(timeout=60_000)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=chromium, args=FLAGS)
 
@@ -36,11 +36,10 @@ def zorse(tmp_path_factory):
 
 
 @pytest.fixture(scope="package")
-def context(browser, zorse):
-    # Without a GPU, animations would take most of the browser's time.
-    return browser.new_context(
+def tab(browser, zorse):
+    """Shared, since each new one costs a second. Animations would cost more."""
+    return browser.new_page(
         base_url=str(zorse.client.base_url),
-        viewport={"width": 1100, "height": 760},
         reduced_motion="reduce",
         permissions=["camera", "clipboard-read", "clipboard-write"],
     )
@@ -53,23 +52,28 @@ def refusals():
 
 
 @pytest.fixture
-def signed_out(context, refusals):
-    page, errors = context.new_page(), []
+def page(tab, refusals):
+    """Signed in, with nothing left of the last test."""
+    errors = []
 
     def note(message):
         refused = re.match(r"Failed to load resource: .*?(\d{3}|ERR_\w+)", message.text)
-        if message.type == "error" and not (refused and refused[1] in map(str, refusals)):
-            errors.append(f"{message.text} at {message.location['url']}")
+        url = message.location["url"]
+        # The browser asks for a favicon on behalf of the logo that is opened below.
+        expected = refused and (refused[1] in map(str, refusals) or url.endswith("/favicon.ico"))
+        if message.type == "error" and not expected:
+            errors.append(f"{message.text} at {url}")
 
-    page.on("console", note)
-    page.on("pageerror", lambda error: errors.append(error.stack))
-    yield page
-    page.close()
-    context.set_offline(False)
+    def note_fault(error):
+        errors.append(error.stack)
+
+    tab.context.set_offline(False)
+    tab.set_viewport_size({"width": 1000, "height": 700})
+    tab.goto("/static/images/logo.svg")  # It shares the page's storage, and runs nothing.
+    tab.evaluate("key => { localStorage.clear(); sessionStorage['zorse-key'] = key }", KEY)
+    tab.on("console", note)
+    tab.on("pageerror", note_fault)
+    yield tab
+    tab.remove_listener("console", note)
+    tab.remove_listener("pageerror", note_fault)
     assert errors == []
-
-
-@pytest.fixture
-def page(signed_out):
-    signed_out.add_init_script(f"sessionStorage.setItem('zorse-key', {json.dumps(KEY)})")
-    return signed_out

@@ -9,10 +9,10 @@ from tests.samples import saved, scene, written
 pytestmark = pytest.mark.xdist_group("page")
 
 
-def test_sign_in_by_keyboard_leads_to_the_view_that_was_wanted(signed_out, refusals):
-    page = signed_out
+def test_sign_in_by_keyboard_leads_to_the_view_that_was_wanted(page, refusals):
     refusals.add(401)
     page.goto("/#/datasets/discs")
+    press(page, "Sign out")
     expect(page.get_by_label("API key")).to_be_focused()
     page.keyboard.type("wröng ✓\n")
     expect(page.get_by_role("alert")).to_contain_text("missing or wrong")
@@ -22,8 +22,6 @@ def test_sign_in_by_keyboard_leads_to_the_view_that_was_wanted(signed_out, refus
     page.keyboard.press("Tab")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Train a model")).to_be_focused()
-    press(page, "Sign out")
-    expect(page.get_by_label("API key")).to_be_visible()
 
 
 def test_work_goes_on_when_the_connection_is_back(page, refusals, tmp_path):

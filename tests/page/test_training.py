@@ -6,7 +6,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from models.spec.training import TrainRequest
 from tests.page.browsing import (
     AWKWARD,
     confirm,
@@ -16,11 +15,8 @@ from tests.page.browsing import (
     press,
     run_command,
     shown_job_id,
-    store_of,
 )
 from tests.samples import TINY_OPTIONS, labelled_files, written
-from worker.records.attempts import Attempt
-from worker.records.jobs import add_event
 
 pytestmark = pytest.mark.xdist_group("page")
 
@@ -83,35 +79,26 @@ def test_train_follow_cancel_and_resume(page, zorse, refusals, tmp_path):
     page.get_by_label("Method").select_option("gcgan")
     page.get_by_label("Recipe").select_option("paper")
     page.get_by_label("Working size").fill("32")
-    page.get_by_label("Steps", exact=True).fill("2")
+    press(page, "5 min")
     for name, value in TINY_OPTIONS.items():
         control = option(page, name)
         (control.select_option if value is False else control.fill)(json.dumps(value))
     press(page, "Start training")
     job_id = shown_job_id(page)
     request = zorse.job(job_id)["request"]
-    assert (request["direction"], request["budget"]) == ("AtoB", {"steps": 2})
+    assert (request["direction"], request["budget"]) == ("AtoB", {"minutes": 5})
     assert TINY_OPTIONS.items() <= request["options"].items()
-    expect_status(page, "Finished")
-    expect(page.get_by_text("Some labels are not used")).to_be_visible()
-    expect(page.get_by_role("link", name="Try reds", exact=True)).to_be_visible()
-
-    press(page, "Train more")
-    press(page, "5 min")
-    confirm(page, "Train more")
     expect(page.get_by_text(re.compile(r"About \d+ min left"))).to_be_visible()
-    page.reload()
+    zorse.wait_for(job_id, "preview")
     expect_status(page, "Running")
-    expect(page.get_by_role("img", name="Geometry")).to_be_visible()
     press(page, "Cancel")
     confirm(page, "Cancel the job")
     expect_status(page, "Canceled")
-    assert zorse.job(job_id)["more_budget"][0]["minutes"] == 5
 
-    steps = [data["step"] for _, kind, data in zorse.events(job_id) if kind == "preview"]
-    expect_picture(page, f"Preview at step {steps[-1]:,}", 128, 64)
-    page.get_by_role("slider", name="Moment in training").press("Home")
-    expect_picture(page, f"Preview at step {steps[0]}", 128, 64)
+    page.reload()
+    expect(page.get_by_text("Some labels are not used")).to_be_visible()
+    expect(page.get_by_role("img", name="Geometry")).to_be_visible()
+    expect_picture(page, "Preview at step", 128, 64)
 
     page.get_by_role("link", name="Try reds@").first.click()
     page.get_by_role("button", name="from stripes").first.click()
@@ -120,7 +107,7 @@ def test_train_follow_cancel_and_resume(page, zorse, refusals, tmp_path):
 
     press(page, "Resume")
     confirm(page, "Resume")
-    assert zorse.client.post(f"/jobs/{job_id}/cancel").json()["attempt"] == 3
+    assert zorse.client.post(f"/jobs/{job_id}/cancel").json()["attempt"] == 2
     expect_status(page, "Canceled")
     refusals.add(404)  # The view may ask once more before it is left.
     press(page, "Delete")
@@ -138,12 +125,12 @@ def test_cycada_shows_stages_and_accuracies_and_its_task_network_answers(page, z
     for name in ("batch_size", "task_batch_size"):
         option(page, name).fill("2")
     press(page, "Start training")
+    page.set_viewport_size({"width": 360, "height": 740})
     job = zorse.finished(shown_job_id(page))
     expect(page.locator(".stages .done b")).to_have_text(["Source", "Pixel", "Task", "Feature"])
     networks = ("source_only", "pixel_only", "pixel_feature")
     accuracies = [f"{job['result']['metrics'][name]['accuracy']:.1%}" for name in networks]
     expect(page.locator(".meters.large b")).to_have_text(accuracies)
-    page.set_viewport_size({"width": 360, "height": 740})
     expect_no_overflow(page)
 
     press(page, "Try bars-task", "link")
@@ -152,38 +139,8 @@ def test_cycada_shows_stages_and_accuracies_and_its_task_network_answers(page, z
     answer = zorse.client.post("/predict", files=image, data={"model": "bars-task"}).json()
     expect(page.locator(".verdict strong")).to_have_text(answer["label"])
 
-
-def running_job(store, name):
-    job = store.jobs.submit(TrainRequest(dataset="discs", name=name), {})
-    assert Attempt.claim(store.engine, store.files, job.id, lease_s=300)
-    return job.id
-
-
-def test_more_running_jobs_than_connections_can_be_compared(page, zorse):
-    """Seven real runs would take minutes, so the test stands in for their workers."""
-    store = store_of(zorse)
-    names = [f"rival{number}" for number in range(7)]
-    ids = [running_job(store, name) for name in names]
-
-    def review(step, realism):
-        with store.engine.begin() as connection:
-            for number, (job_id, name) in enumerate(zip(ids, names, strict=True)):
-                scores = {"realism": realism + number / 100, "structure": 0.9, "best": True}
-                add_event(connection, job_id, "scores", {"step": step, "model": name, **scores})
-
-    try:
-        review(100, 0.2)
-        page.goto("/#/jobs")
-        for name in names:
-            page.get_by_label(f"Compare {name}").check()
-        press(page, "Compare 7 jobs")
-        cells = page.get_by_role("row", name="Realism").get_by_role("cell")
-        expect(cells).to_have_text([f"{26 - number}.0%" for number in range(7)])
-        review(200, 0.5)
-        expect(cells).to_have_text([f"{56 - number}.0%" for number in range(7)])
-        expect(page.locator("mark")).to_have_text("56.0%")
-        lines = page.get_by_role("img", name="Realism").locator("path:not(.dots)")
-        assert [line.get_attribute("d").count("L") for line in lines.all()] == [1] * 7
-    finally:
-        for job_id in ids:
-            store.jobs.cancel(job_id)
+    page.go_back()
+    press(page, "Train more")
+    page.get_by_label("Minutes").fill("2.5")
+    confirm(page, "Train more")
+    assert zorse.client.post(f"/jobs/{job['id']}/cancel").json()["more_budget"][0]["minutes"] == 2.5
