@@ -54,7 +54,11 @@ export function scoresOf({ result, request }) {
 /** Each column is [heading, scores by name]. */
 function scoreTable(label, columns) {
   const names = Object.keys(MEASURES).filter((name) => name in columns.at(-1)[1]);
-  const row = (name) => [measureLabel(name), ...columns.map(([, it]) => written(name, it[name]))];
+  const cell = (name, { [name]: value, [`${name}_interval`]: interval }) => [
+    written(name, value) ?? "–",
+    interval && h("small", { title: "95% interval" }, interval.map(figure).join(" to ")),
+  ];
+  const row = (name) => [measureLabel(name), ...columns.map(([, scores]) => cell(name, scores))];
   return table(label, ["", ...columns.map(([heading]) => heading)], names.map(row));
 }
 

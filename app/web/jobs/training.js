@@ -5,11 +5,12 @@ import { dotted, sentence, whole } from "../lib/format.js";
 import { SCORE_HINTS } from "../library/describe.js";
 import { chart } from "../ui/chart.js";
 import { icon } from "../ui/icons.js";
-import { notice, panel } from "../ui/parts.js";
+import { disclosure, notice, panel } from "../ui/parts.js";
 import { historyOf, lossPoints, scorePoints } from "./history.js";
 import { modelsAndCheckpoints } from "./made.js";
 import { previewFrame, scrubber } from "./previews.js";
 import { accuracies } from "./scores.js";
+import { isActive } from "./status.js";
 
 const WARNINGS = {
   copy: "It hardly changes the pictures",
@@ -58,7 +59,7 @@ function stages(job, history) {
   return names.length > 0 && h("ol.stages", { "aria-label": "Stages" }, names.map(item));
 }
 
-function scoreCharts({ scores }) {
+function scoreCharts(job, { scores, plan }) {
   const charts = Object.entries(scores).map(([model, reviews]) => {
     const line = (name) => ({ name: sentence(name), points: scorePoints(reviews, name) });
     return chart(model, Object.keys(SCORE_HINTS).map(line), [0, 1]);
@@ -66,7 +67,9 @@ function scoreCharts({ scores }) {
   const meanings = Object.entries(SCORE_HINTS).map(
     ([name, hint]) => `${sentence(name)}: ${hint.toLowerCase()}. `,
   );
-  return charts.length > 0 && panel("Scores", charts, h("small", meanings));
+  if (charts.length) return panel("Scores", charts, h("small", meanings));
+  const soon = "They come at each tenth of the run, if there are 40 pictures or more a side.";
+  return isActive(job) && plan?.request.options.held_out > 0 && panel("Scores", h("p.muted", soon));
 }
 
 function lossCharts(history) {
@@ -77,10 +80,16 @@ function lossCharts(history) {
   return charts.length > 0 && panel("Losses", h(".charts", charts), h("small", note));
 }
 
+function resolved({ request: { options, ...request } }) {
+  const entry = ([name, value]) => h("li", h("code", `${name}: ${JSON.stringify(value)}`));
+  const entries = Object.entries({ ...request, ...options }).map(entry);
+  return disclosure("Every setting, as resolved for this data", h("ul.resolved", entries));
+}
+
 /** Gives its elements, `show` for news of the job, and `detail` for beside the progress bar. */
 export function trainingParts(firstJob, changed, signal) {
   const history = historyOf(firstJob, changed, signal);
-  const [alerts, steps, scores, losses, made, accuracy] = Array.from({ length: 6 }, () =>
+  const [alerts, steps, scores, losses, made, accuracy, settings] = Array.from({ length: 7 }, () =>
     h(".stack"),
   );
   const frame = previewFrame(signal);
@@ -102,7 +111,8 @@ export function trainingParts(firstJob, changed, signal) {
     const found = job.result && accuracies(job.result.metrics);
     redraw(alerts, history.warnings, () => warnings(history.warnings));
     redraw(steps, [history.stages, job.status, !history.plan], () => stages(job, history));
-    redraw(scores, history.scores, () => scoreCharts(history));
+    redraw(scores, [history.scores, job.status, !history.plan], () => scoreCharts(job, history));
+    redraw(settings, history.plan, () => history.plan && resolved(history.plan));
     redraw(losses, history.losses.at(-1) ?? 0, () => lossCharts(history));
     redraw(accuracy, job.result, () => found && panel("Accuracy", found));
     scrub.setLength(history.previews.length);
@@ -124,5 +134,5 @@ export function trainingParts(firstJob, changed, signal) {
     h("small", "The same pictures each time, with any inputs above their results."),
   );
   const columns = h(".columns", h(".stack", accuracy, previews, losses), h(".stack", made, scores));
-  return { elements: [steps, alerts, columns], show, detail };
+  return { elements: [steps, alerts, columns, settings], show, detail };
 }

@@ -59,7 +59,7 @@ function hints({ report }, source, methods, choose) {
     const use = () => choose(method.name);
     return method && notice("info", h("p", text), button(`Use ${method.name}`, use));
   };
-  const pairs = `${count(report.same_named.train, "name")} appear on both sides.`;
+  const pairs = `The two sides have ${count(report.same_named.train, "file name")} in common.`;
   return [
     report.same_named.train > 0 &&
       hint("paired", `${pairs} If those show the same scenes, learning from pairs works better.`),

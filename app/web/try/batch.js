@@ -44,7 +44,7 @@ function jobCard(file, model, settings, signal) {
   }
 
   start();
-  return h("article.panel", h("header", head, tools), body, command);
+  return h("article.stack", h("header", head, tools), command, body);
 }
 
 /** It goes on while the user looks at another view, until it is dismissed. Its jobs outlast that. */

@@ -84,6 +84,7 @@ async function studioView(use, { query, signal }) {
           viewer,
           settings: kept.settings,
         }),
+        subject: file.name,
         placeholder: async () => (await before) && viewer.frame(await before),
         // The API names this header when a file takes too long to wait for.
         rescue(error) {

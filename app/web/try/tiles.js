@@ -49,6 +49,7 @@ function tile(model, parentSignal) {
       if (signal.aborted || task.rescue?.(error)) return;
       const retry = () => run(task);
       fill(body);
+      fill(summary, task.subject);
       fill(status, errorNotice(error, ![413, 422].includes(error.status) && retry));
       if (error.status === 0) connection.addEventListener("change", retry, { signal });
     }
@@ -62,6 +63,7 @@ function tile(model, parentSignal) {
  * Gives a function that shows the models' answers to a task in the element. Tiles that have run
  * that very task stay as they are. A task has:
  *   busy, the words to show meanwhile, and placeholder(), what to show under them
+ *   subject, the name of the file, to go with an error
  *   call(model, answer), where the answer, once it is known, may settle the name to save it by
  *   show(answer, model, signal), which gives { content, summary }
  *   rescue(error), which is true if it has dealt with the error
