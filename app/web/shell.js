@@ -43,7 +43,7 @@ function switchTheme() {
 
 function showConnection() {
   const { state } = connection;
-  const words = "The connection to Zorse is lost. Reconnecting…";
+  const words = "Connection lost. Reconnecting…";
   fill(element("banner"), state === "offline" && h("p", h("span.spinner"), words));
   element("navigation").hidden = state === "locked";
   signOutButton.hidden = state === "locked" || !hasKey();

@@ -18,6 +18,7 @@ from tests.page.browsing import (
     plant_model,
     press,
     run_command,
+    shown_job_id,
 )
 from tests.samples import dataset_files, opened, saved, scene, written, zipped
 
@@ -126,3 +127,13 @@ def test_a_model_that_draws_from_noise(page, zorse, tmp_path):
     assert content == zorse.client.post("/generate", json=request).content
     run_command(page, tmp_path)
     assert (tmp_path / name).read_bytes() == content
+
+
+def test_a_model_is_sent_to_be_scored(page, zorse):
+    page.goto("/#/datasets/discs")
+    press(page, "Run a model on it")
+    page.get_by_role("dialog").get_by_label("Model").select_option("zebra2horse")
+    confirm(page, "Start")
+    request = zorse.client.post(f"/jobs/{shown_job_id(page)}/cancel").json()["request"]
+    wanted = {"kind": "evaluate", "model": "zebra2horse", "dataset": "discs", "split": "train"}
+    assert wanted.items() <= request.items()

@@ -4,7 +4,8 @@ import pytest
 from playwright.sync_api import expect
 
 from models.spec.training import TrainRequest
-from tests.page.browsing import expect_picture, press, store_of
+from models.training.health import WARNINGS
+from tests.page.browsing import AWKWARD, expect_picture, press, store_of
 from tests.samples import saved, scene
 from worker.records.attempts import Attempt
 from worker.records.jobs import add_event, preview_key
@@ -24,7 +25,8 @@ def running(zorse):
 
     yield start
     for job_id in ids:
-        store.jobs.cancel(job_id)
+        if store.jobs.get(job_id).status == "running":
+            store.jobs.cancel(job_id)
 
 
 def announce(store, job_id, kind, **data):
@@ -72,3 +74,14 @@ def test_more_running_jobs_than_connections_can_be_compared(page, zorse, running
     expect(page.locator("mark")).to_have_text("56.0%")
     lines = page.get_by_role("img", name="Realism").locator("path:not(.dots)")
     assert [line.get_attribute("d").count("L") for line in lines.all()] == [1] * 7
+
+
+def test_a_warning_has_a_plain_title_and_a_failure_its_reason(page, zorse, running):
+    job_id, store = running("doomed"), store_of(zorse)
+    page.goto(f"/#/jobs/{job_id}")
+    announce(store, job_id, "warning", code="collapse", message=WARNINGS["collapse"])
+    warning = page.locator(".notice", has_text="Every picture comes out the same")
+    expect(warning).to_contain_text(WARNINGS["collapse"])
+    Attempt(store.engine, store.files, job_id, 1).fail(AWKWARD)
+    expect(page.get_by_role("alert")).to_contain_text(AWKWARD)
+    expect(page.get_by_role("button", name="Resume")).to_be_visible()

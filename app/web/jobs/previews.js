@@ -1,5 +1,6 @@
 // The same pictures over time, with a scrubber.
 
+import { connection } from "../api.js";
 import { fill, h } from "../lib/dom.js";
 import { whole } from "../lib/format.js";
 import { fetchPicture, imageOf } from "../lib/pictures.js";
@@ -26,10 +27,10 @@ export function previewFrame(parentSignal) {
       fill(element, image);
     } catch (error) {
       if (signal.aborted) return;
-      fill(
-        element,
-        errorNotice(error, () => element.show({ ...preview })),
-      );
+      const retry = () => element.show({ ...preview });
+      // The banner speaks for a lost connection, and the last picture stays.
+      if (error.status === 0) connection.addEventListener("change", retry, { signal });
+      else fill(element, errorNotice(error, retry));
     }
   };
   return element;

@@ -115,6 +115,7 @@ export function trainingParts(firstJob, changed, signal) {
     redraw(settings, history.plan, () => history.plan && resolved(history.plan));
     redraw(losses, history.losses.at(-1) ?? 0, () => lossCharts(history));
     redraw(accuracy, job.result, () => found && panel("Accuracy", found));
+    previews.hidden = !isActive(job) && !history.previews.length;
     scrub.setLength(history.previews.length);
     listMade(job);
   }

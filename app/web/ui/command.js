@@ -4,6 +4,8 @@ import { curl } from "../lib/curl.js";
 import { fill, h } from "../lib/dom.js";
 import { iconButton, toast } from "./parts.js";
 
+const UNBROKEN = 48;
+
 async function copy(code) {
   try {
     await navigator.clipboard.writeText(code.textContent);
@@ -16,8 +18,9 @@ async function copy(code) {
 }
 
 export function commandLine(text) {
-  // Lines break between options, and not within one.
-  const parts = text.split(/(?<= )(?=-\S|http|curl)/).map((part) => h("span", part));
+  // A short option stays on one line with its value. A long one breaks anywhere.
+  const keep = (part) => (part.length > UNBROKEN ? part : h("span", part));
+  const parts = text.split(/(?<= )(?=-\S|http|curl)/).map(keep);
   const code = h("code", { tabindex: 0 }, parts);
   return h(
     ".command",
