@@ -98,6 +98,10 @@ def test_loose_files_and_folders_of_one_name_keep_their_sides(page, zorse, tmp_p
     report = json.loads(run_command(page, files[0].parent))["report"]
     assert report["counts"] == {"trainA": 2, "trainB": 1}
 
+    # A whole data set is recognised, even if it lands on one side.
+    drop(sides[0], written(dataset_files(), tmp_path / "both"))
+    expect(page.get_by_role("group", name="Everything at once")).to_contain_text("8 files")
+
 
 def test_a_segmenter_shows_its_mask_with_a_legend(page, zorse, tmp_path):
     classes = {3: "sky", 7: AWKWARD}

@@ -10,7 +10,8 @@ function append(list, entry) {
 
 /** Gives a history that fills itself, and calls `changed` each time. */
 export function historyOf(job, changed, signal) {
-  const history = { losses: [], previews: [], stages: [], scores: {}, warnings: [], saves: 0 };
+  const scores = Object.create(null); // by model, and a model may be called "constructor"
+  const history = { losses: [], previews: [], stages: [], scores, warnings: [], saves: 0 };
   const handlers = {
     plan: (data) => (history.plan = data),
     stage: (data) => append(history.stages, data),

@@ -9,8 +9,16 @@ import { ask, askToDelete, openDialog } from "../ui/action.js";
 import { commandLine, commands } from "../ui/command.js";
 import { field, nameField, scaleField, select, sizeField } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
-import { button, disclosure, facts, heading, iconButton, linkButton } from "../ui/parts.js";
-import { notice, toast } from "../ui/parts.js";
+import {
+  button,
+  disclosure,
+  facts,
+  heading,
+  iconButton,
+  linkButton,
+  notice,
+  toast,
+} from "../ui/parts.js";
 import { coverOf, originOf, scoreMeters } from "./describe.js";
 import { askToRun } from "./run.js";
 

@@ -22,6 +22,9 @@ const isPacked = (items) => items.length === 1 && isArchive(items[0].file);
 /** Whether there are several folders, side by side or within one. */
 const hasLayout = (items) => new Set(items.map((item) => item.path.replace(/[^/]*$/, ""))).size > 1;
 
+const hasBothSides = (items) =>
+  ["trainA/", "trainB/"].every((folder) => items.some((item) => item.path.includes(folder)));
+
 const packWhole = (items, name) => ({
   file: items.length === 1 ? items[0].file : tar(items, name),
 });
@@ -81,6 +84,7 @@ export function datasetUpload(taken, done, signal) {
       sides = tops.map((top) => items.filter((item) => item.path.startsWith(`${top}/`)));
     } else if (
       isPacked(items) ||
+      hasBothSides(items) ||
       target === "whole" ||
       (target === undefined && hasLayout(items))
     ) {

@@ -1,8 +1,16 @@
 // The method and its options. It knows no method by name: all comes from GET /methods.
 
 import { fill, h } from "../lib/dom.js";
-import { field, input, number, scaleField, select, setChoices } from "../ui/fields.js";
-import { sizeField, valuesOf } from "../ui/fields.js";
+import {
+  field,
+  input,
+  number,
+  scaleField,
+  select,
+  setChoices,
+  sizeField,
+  valuesOf,
+} from "../ui/fields.js";
 import { disclosure } from "../ui/parts.js";
 import { optionFields } from "./options.js";
 
