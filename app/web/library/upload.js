@@ -1,60 +1,43 @@
 // Adds a data set from two folders, from one that holds both, or from an archive.
 
 import { fill, h } from "../lib/dom.js";
-import { acceptAnywhere, acceptDrops, isArchive, pick, topNames, totalSize } from "../lib/files.js";
+import { acceptAnywhere, acceptDrops, pick, topNames, totalSize } from "../lib/files.js";
 import { bytes, count, dotted, freeName, stem } from "../lib/format.js";
-import { tar } from "../lib/tar.js";
 import { action } from "../ui/action.js";
 import { checkbox, field, input, nameField, number } from "../ui/fields.js";
 import { icon } from "../ui/icons.js";
 import { button, disclosure, iconButton, notice, toast } from "../ui/parts.js";
+import {
+  folderOf,
+  hasBothSides,
+  hasLayout,
+  inFolders,
+  isPacked,
+  packSides,
+  packWhole,
+} from "./packing.js";
 
-const SPLIT_NAME = /^(train|test|val)(ing|id|idation)?[-_ ]?[ab]?$|_masks$/i;
+const WHOLE = [
+  "Or everything at once",
+  "A zip, a tar or a folder with both sides, or with side-by-side pairs",
+];
 const SIDES = [
   ["From", "Pictures of what you have, such as horses"],
   ["To", "Pictures of what you want, such as zebras"],
 ];
 
-const inFolders = (items) => items.every((item) => item.path.includes("/"));
-const folderOf = (items) => inFolders(items) && topNames(items).length === 1 && topNames(items)[0];
-const isPacked = (items) => items.length === 1 && isArchive(items[0].file);
-
-/** Whether there are several folders, side by side or within one. */
-const hasLayout = (items) => new Set(items.map((item) => item.path.replace(/[^/]*$/, ""))).size > 1;
-
-const hasBothSides = (items) =>
-  ["trainA/", "trainB/"].every((folder) => items.some((item) => item.path.includes(folder)));
-
-const packWhole = (items, name) => ({
-  file: items.length === 1 ? items[0].file : tar(items, name),
-});
-
-/** The form's fields for two sides. The API names the domains after their folders, if it can. */
-function packSides(sides, name) {
-  const folders = sides.map(folderOf);
-  const areUsual = folders.toSorted().join() === "trainA,trainB";
-  const areDistinct =
-    folders.every((it) => it && !SPLIT_NAME.test(it)) && folders[0] !== folders[1];
-  if (areUsual || areDistinct) return { file: tar(sides.flat(), name) };
-  if (!sides.some(inFolders)) {
-    const [a, b] = sides.map((items) => items.map((item) => item.file));
-    return { a, b };
+/** `pickers` are the attributes of each button's file input, by its label. */
+function showZone(element, [title, hint], items, pickers, take, clear) {
+  element.classList.toggle("filled", Boolean(items));
+  if (!items) {
+    const opener = ([label, attributes]) => button(label, () => pick(attributes, take));
+    const buttons = h(".row", Object.entries(pickers).map(opener));
+    return fill(element, icon("datasets"), h("b", title), h("small", hint), buttons);
   }
-  const moved = sides.flatMap((items, side) =>
-    items.map(({ file, path }) => {
-      const within = folders[side] ? path.slice(folders[side].length + 1) : path;
-      return { file, path: `train${"AB"[side]}/${within}` };
-    }),
-  );
-  return { file: tar(moved, name) };
-}
-
-function zone(title, hint, items, buttons, clear) {
-  if (!items) return [icon("datasets"), h("b", title), h("small", hint), h(".row", buttons)];
   const name = folderOf(items) || (items.length === 1 ? items[0].path : "Loose files");
   const size = dotted(count(items.length, "file"), bytes(totalSize(items)));
   const remove = iconButton("close", `Remove ${name}`, clear);
-  return [icon("check"), h("b", name), h("small", size), remove];
+  return fill(element, icon("check"), h("b", name), h("small", size), remove);
 }
 
 function details(name) {
@@ -117,42 +100,19 @@ export function datasetUpload(taken, done, signal) {
     });
   }
 
+  function clear(target) {
+    if (target === "whole") whole = null;
+    else sides[target] = null;
+    draw();
+  }
+
   function draw() {
-    const drawAfter = (change) => () => (change(), draw());
-    SIDES.forEach(([title, hint], side) => {
-      const take = (items) => receive(items, side);
-      const buttons = [
-        button("Folder", () => pick({ webkitdirectory: true }, take)),
-        button("Files", () => pick({ multiple: true }, take)),
-      ];
-      fill(
-        zones[side],
-        zone(
-          title,
-          hint,
-          sides[side],
-          buttons,
-          drawAfter(() => (sides[side] = null)),
-        ),
-      );
-      zones[side].classList.toggle("filled", Boolean(sides[side]));
+    const Folder = { webkitdirectory: true };
+    SIDES.forEach((words, side) => {
+      const [pickers, take] = [{ Folder, Files: { multiple: true } }, (it) => receive(it, side)];
+      showZone(zones[side], words, sides[side], pickers, take, () => clear(side));
     });
-    const buttons = [
-      button("Archive", () => pick({}, takeWhole)),
-      button("Folder", () => pick({ webkitdirectory: true }, takeWhole)),
-    ];
-    const hint = "A zip, a tar or a folder with both sides, or with side-by-side pairs";
-    fill(
-      wholeZone,
-      zone(
-        "Or everything at once",
-        hint,
-        whole,
-        buttons,
-        drawAfter(() => (whole = null)),
-      ),
-    );
-    wholeZone.classList.toggle("filled", Boolean(whole));
+    showZone(wholeZone, WHOLE, whole, { Archive: {}, Folder }, takeWhole, () => clear("whole"));
     pair.hidden = Boolean(whole);
     wholeZone.hidden = !whole && sides.some(Boolean);
     fill(rest, (whole || sides.every(Boolean)) && form());
