@@ -86,5 +86,6 @@ def store_of(zorse):
 def plant_model(zorse, name, spec, **fields):
     """An untrained model, without the seconds that an import's process takes to start."""
     card, store = Card(architecture=spec, scale="resize", size=32, **fields), store_of(zorse)
-    store.files.write(model_key(card.id), dump_model(build_network(spec), card))
-    store.models.add(name, model_key(card.id), card)
+    with store.loose.unless_kept(key := model_key(card.id)):
+        store.files.write(key, dump_model(build_network(spec), card))
+        store.models.add(name, key, card)

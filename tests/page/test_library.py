@@ -133,11 +133,21 @@ def test_a_model_that_draws_from_noise(page, zorse, tmp_path):
     assert (tmp_path / name).read_bytes() == content
 
 
-def test_a_model_is_sent_to_be_scored(page, zorse):
+def test_a_model_is_sent_to_be_scored_once_though_the_first_answer_is_lost(page, zorse, refusals):
+    taken = []
+
+    def refuse_once_taken(route):
+        taken.append(route.fetch().json()["id"])
+        zorse.client.post(f"/jobs/{taken[0]}/cancel")
+        route.fulfill(status=503, headers={"Retry-After": "1"})
+
+    refusals.add(503)
     page.goto("/#/datasets/discs")
     press(page, "Run a model on it")
     page.get_by_role("dialog").get_by_label("Model").select_option("zebra2horse")
+    page.route("**/jobs", refuse_once_taken, times=1)
     confirm(page, "Start")
-    request = zorse.client.post(f"/jobs/{shown_job_id(page)}/cancel").json()["request"]
+    assert taken == [shown_job_id(page)]
+    request = zorse.job(taken[0])["request"]
     wanted = {"kind": "evaluate", "model": "zebra2horse", "dataset": "discs", "split": "train"}
     assert wanted.items() <= request.items()

@@ -55,7 +55,9 @@ export function jobActions(job, changed, deleted) {
 
   if (isActive(job)) return [button("Cancel", cancel)];
   return [
-    job.status !== "succeeded" && button("Resume", resume, { look: "primary", icon: "play" }),
+    job.status !== "succeeded" &&
+      !job.expired &&
+      button("Resume", resume, { look: "primary", icon: "play" }),
     job.status === "succeeded" && trains && button("Train more", trainMore, { icon: "plus" }),
     deleted && iconButton("trash", "Delete", remove),
   ];

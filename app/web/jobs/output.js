@@ -94,7 +94,7 @@ export function jobOutput(job, signal, original) {
     job.expired
       ? notice(
           "info",
-          "The result has expired, and is no longer kept. Run the job again to get it.",
+          "The result has expired, and is no longer kept. Start a new job to get it again.",
         )
       : [
           show && showing(call, show, files <= UNASKED_FILES, signal),
