@@ -19,10 +19,7 @@ export function jobActions(job, changed, deleted) {
       label: "Cancel the job",
       dismiss: "Keep going",
       look: "danger",
-      content: h(
-        "p",
-        trains ? "It saves a checkpoint, and can be resumed." : "It can be started again.",
-      ),
+      content: h("p", trains ? "It saves a checkpoint, and can be resumed." : "It can be resumed."),
       call: post("cancel"),
       done: changed,
     });
@@ -31,7 +28,7 @@ export function jobActions(job, changed, deleted) {
       label: "Resume",
       content: h(
         "p",
-        trains ? "It goes on from its last checkpoint." : "It starts from the beginning.",
+        trains ? "It goes on from its last checkpoint." : "It joins the queue again.",
       ),
       call: post("resume"),
       done: changed,
