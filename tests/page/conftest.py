@@ -68,7 +68,7 @@ def page(tab, refusals):
         errors.append(error.stack)
 
     tab.context.set_offline(False)
-    tab.set_viewport_size({"width": 1000, "height": 700})
+    tab.set_viewport_size({"width": 920, "height": 600})
     tab.goto("/static/images/logo.svg")  # It shares the page's storage, and runs nothing.
     tab.evaluate("key => { localStorage.clear(); sessionStorage['zorse-key'] = key }", KEY)
     tab.on("console", note)

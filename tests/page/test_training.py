@@ -88,10 +88,9 @@ def test_train_follow_cancel_and_resume(page, zorse, refusals, tmp_path):
     request = zorse.job(job_id)["request"]
     assert (request["direction"], request["budget"]) == ("AtoB", {"minutes": 5})
     assert TINY_OPTIONS.items() <= request["options"].items()
-    expect(page.get_by_text(re.compile(r"About \d+ min left"))).to_be_visible()
-    zorse.wait_for(job_id, "preview")
     expect_status(page, "Running")
     press(page, "Cancel")
+    zorse.wait_for(job_id, "preview")
     confirm(page, "Cancel the job")
     expect_status(page, "Canceled")
 
@@ -122,6 +121,7 @@ def test_cycada_shows_stages_and_accuracies_and_its_task_network_answers(page, z
     press(page, "Use cycada")
     page.get_by_label("Model name").fill("bars")
     page.get_by_label("Steps", exact=True).fill("8")
+    page.get_by_label("Variant").select_option("no-pseudo-labels")
     for name in ("batch_size", "task_batch_size"):
         option(page, name).fill("2")
     press(page, "Start training")

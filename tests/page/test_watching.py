@@ -46,9 +46,11 @@ def test_previews_can_be_scrubbed_and_new_ones_leave_the_place_alone(page, start
     expect_picture(page, "Preview at step 3", 24, 8)
 
 
-def test_scores_are_charted_and_warnings_and_failures_explained(page, start):
+def test_time_left_scores_warnings_and_a_failure(page, start):
     attempt = start("doomed")
     page.goto(f"/#/jobs/{attempt.job_id}")
+    attempt.report(0.5)  # of 30 minutes
+    expect(page.get_by_text("About 15 min left")).to_be_visible()
     scores = {"realism": 0.25, "structure": 0.75, "best": True}
     attempt.announce("scores", {"step": 100, "model": "doomed", **scores})
     expect(page.locator(".legend > span")).to_have_text(["Realism0.25", "Structure0.75"])
