@@ -20,6 +20,7 @@ from app.api import (
     methods,
     metrics,
     models,
+    page,
     predict,
     problems,
     translate,
@@ -31,7 +32,6 @@ from models.errors import Unavailable
 from worker.service import Service
 from worker.upkeep import keep_up
 
-WEB = Path(__file__).parents[1] / "web"
 FIELDS_BYTES = 2**16  # what a request may hold beside its files
 
 
@@ -61,6 +61,7 @@ def create_app(service: Service, key_digest: str | None = None) -> FastAPI:
         responses=problems.DOCUMENTED,
     )
     app.state.service, app.state.metrics = service, metrics.Metrics(service)
+    app.state.closing = False
     app.add_middleware(
         translate.BodyLimit,
         waiting=settings.max_image_bytes + FIELDS_BYTES,
@@ -80,14 +81,5 @@ def create_app(service: Service, key_digest: str | None = None) -> FastAPI:
         app.include_router(router, max_body_size=limit + FIELDS_BYTES)
     for router in (translate.router, methods.router, health.router, metrics.router):
         app.include_router(router)
-    app.mount("/static", StaticFiles(directory=WEB))
-
-    @app.get("/", include_in_schema=False)
-    def page() -> FileResponse:
-        policy = (
-            "default-src 'self'; img-src 'self' blob: data:; media-src 'self' blob:; "
-            "frame-ancestors 'none'"
-        )
-        return FileResponse(WEB / "index.html", headers={"Content-Security-Policy": policy})
-
+    page.install(app)
     return app

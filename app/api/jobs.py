@@ -4,7 +4,7 @@ from collections.abc import AsyncIterator
 from typing import Annotated
 
 import anyio
-from fastapi import APIRouter, Body, Depends, Header, Path, Response
+from fastapi import APIRouter, Body, Depends, Header, Path, Request, Response
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.sse import EventSourceResponse, ServerSentEvent
 from pydantic import PlainValidator
@@ -57,17 +57,20 @@ def get_job(job: JobDep) -> Job:
 
 @router.get("/{id}/events", response_class=EventSourceResponse)
 async def follow_job(
-    job: JobDep, service: ServiceDep, last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0
+    job: JobDep,
+    service: ServiceDep,
+    http: Request,
+    last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
-    """The job's events, from its start or after Last-Event-ID, until it ends."""
-    while True:
+    """The job's events, from its start or after Last-Event-ID, until it ends or the server stops."""
+    while not http.app.state.closing:
         try:
             events, ended = await anyio.to_thread.run_sync(
                 service.store.jobs.news, job.id, last_event_id
             )
         except NotFound:
             return  # deleted while we watched
-        except Outage:  # Ending the stream would say that the job has ended.
+        except Outage:
             events, ended = [], False
         for event in events:
             last_event_id = event.id

@@ -3,6 +3,7 @@
 import contextlib
 import resource
 import signal
+import socket
 import sys
 import threading
 from typing import TYPE_CHECKING, Annotated, Literal
@@ -42,14 +43,18 @@ def serve(
             console.print(f"Made an API key. Keep it, since it is not shown again: {key}")
     queue = _celery(settings) if settings.redis_url else LocalQueue(store)
     _allow_open_files()
-    uvicorn.run(
-        create_app(Service(store, queue), key_digest),
-        host=host,
-        port=port,
-        log_config=None,
-        access_log=False,
-        timeout_graceful_shutdown=5,  # An event stream would otherwise hold it open for ever.
+    app = create_app(Service(store, queue), key_digest)
+
+    class Server(uvicorn.Server):
+        async def shutdown(self, sockets: "list[socket.socket] | None" = None) -> None:
+            app.state.closing = True  # Event streams would otherwise hold it open.
+            await super().shutdown(sockets)
+
+    options = uvicorn.Config(
+        app, host, port, log_config=None, access_log=False, timeout_graceful_shutdown=5
     )
+    with contextlib.suppress(KeyboardInterrupt):
+        Server(options).run()
 
 
 def worker(

@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.files.inputs import grainy, pictures
-from benchmarks.translate import take_turns
+from benchmarks.speed.turns import clocks_of, take_turns
 from tests.samples import levels_apart, opened, saved
 from tests.servers import Deployment
 
@@ -18,15 +18,18 @@ def main(folder: Path) -> None:
     wide = saved(photo, "JPEG", quality=92, icc_profile=imagecodecs.cms_profile("adobergb"))
     with Deployment(folder) as zorse:
         times = take_turns(
-            {
-                "Pillow, at its default quality": lambda: saved(opened(jpeg), "JPEG"),
-                "Pillow, at Zorse's quality": lambda: saved(
-                    opened(jpeg), "JPEG", quality=95, subsampling=0
-                ),
-                "request": lambda: zorse.translate(jpeg).raise_for_status(),
-                "request, wide-gamut profile": lambda: zorse.translate(wide).raise_for_status(),
-            },
+            clocks_of(
+                {
+                    "Pillow, at its default quality": lambda: saved(opened(jpeg), "JPEG"),
+                    "Pillow, at Zorse's quality": lambda: saved(
+                        opened(jpeg), "JPEG", quality=95, subsampling=0
+                    ),
+                    "request": lambda: zorse.translate(jpeg).raise_for_status(),
+                    "request, wide-gamut profile": lambda: zorse.translate(wide).raise_for_status(),
+                }
+            ),
             turns=3,
+            calls=5,
         )
         apart = levels_apart(opened(zorse.translate(jpeg, format="png").content), opened(jpeg))
     default, same, *_ = times.values()

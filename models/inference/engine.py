@@ -66,7 +66,7 @@ def _fuse(module: nn.Module) -> None:
 
 
 def _swap_convolutions(module: nn.Module, tile: int) -> None:
-    """A larger `tile` multiplies less, and holds more: it pays unless pictures are small by then."""
+    """A larger `tile` multiplies less and holds more, so it needs layers with many pixels."""
     for name, conv in list(module.named_children()):
         _swap_convolutions(conv, tile)
         if not isinstance(conv, Convolution) or conv.groups > 1:

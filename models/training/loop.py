@@ -147,6 +147,7 @@ class Run:
         clock, recent = self._clock, defaultdict[str, list[float]](list)
         # Preparation counts too, as work that a crash would cost.
         reported, previewed, saved = -math.inf, 0.0, clock.position.seconds
+        began = clock.seconds
         while not clock.round_over():
             if self._observer.should_stop():
                 self._checkpoint()
@@ -160,9 +161,10 @@ class Run:
                 self._report(recent)
                 reported = clock.seconds
             # Often at first, when the pictures change fastest.
-            if clock.seconds - previewed >= min(previewed + REPORT_EVERY_S, PREVIEW_EVERY_S):
+            gap_s = min(previewed + REPORT_EVERY_S, PREVIEW_EVERY_S)
+            if clock.seconds - began - previewed >= gap_s:
                 self._preview()
-                previewed = clock.seconds
+                previewed = clock.seconds - began
             if self._review_due():
                 self._review()
         if recent:

@@ -1,0 +1,1 @@
+"""Zorse beside other runtimes, through each of its interfaces."""
