@@ -9,6 +9,7 @@ serve: .venv/.runtime
 
 # The tests' networks are too small to gain from threads, so two processes take one each.
 test: .venv/.dev
+	@$(BIN)/python -m compileall -q app models worker
 	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
@@ -17,8 +18,8 @@ lint: .venv/.dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: .venv/.dev
-	$(BIN)/python -m benchmarks.translate $(ARGS)
+benchmark: .venv/.peers
+	$(BIN)/python -m benchmarks.speed $(ARGS)
 
 benchmark-files: .venv/.dev
 	$(BIN)/python -m benchmarks.files $(ARGS)
@@ -40,4 +41,8 @@ compare: .venv/.dev
 
 .venv/.dev: .venv/.runtime
 	$(INSTALL) '.[dev]'
+	touch $@
+
+.venv/.peers: .venv/.dev
+	$(INSTALL) '.[benchmark]'
 	touch $@

@@ -17,11 +17,10 @@ def postgres():
         yield server
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture
 def store(request, tmp_path):
-    url = (
-        request.getfixturevalue("postgres").new_database() if request.param == "postgres" else None
-    )
+    on_postgres = getattr(request, "param", "") == "postgres"
+    url = request.getfixturevalue("postgres").new_database() if on_postgres else None
     store = Store(Settings(data_dir=tmp_path / "data", database_url=url))
     yield store
     store.engine.dispose()

@@ -110,11 +110,11 @@ def digits(channels=(3, 1)):
     return network.eval()
 
 
-def patchgan():
-    layers = [nn.Conv2d(3, 8, 4, 2, 1), nn.LeakyReLU(0.2)]
-    for n, stride in ((8, 2), (16, 2), (32, 1)):
+def patchgan(width=8):
+    layers = [nn.Conv2d(3, width, 4, 2, 1), nn.LeakyReLU(0.2)]
+    for n, stride in ((width, 2), (2 * width, 2), (4 * width, 1)):
         layers += [nn.Conv2d(n, 2 * n, 4, stride, 1), nn.InstanceNorm2d(2 * n), nn.LeakyReLU(0.2)]
-    return Wrapper("model", [*layers, nn.Conv2d(64, 1, 4, 1, 1)])
+    return Wrapper("model", [*layers, nn.Conv2d(8 * width, 1, 4, 1, 1)])
 
 
 @torch.no_grad()

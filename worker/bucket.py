@@ -17,7 +17,7 @@ from worker.processes import pulse
 
 IN_USE_S = 60  # A copy is opened within this time of being asked for, and is then safe to unlink.
 UNUSED_S = 24 * 3600  # So that copies of deleted files go too.
-_CLIENT = {"connect_timeout": 5, "read_timeout": 30, "retries": {"total_max_attempts": 2}}
+_CLIENT = {"connect_timeout": 5, "read_timeout": 30, "retries": {"total_max_attempts": 1}}
 
 
 class Bucket(Files):
@@ -26,7 +26,7 @@ class Bucket(Files):
         self._url, self._cache_bytes, self._patience_s = url.rstrip("/"), cache_bytes, patience_s
         # No listings are cached, since other machines write too.
         self._s3 = S3FileSystem(use_listings_cache=False, config_kwargs=_CLIENT)
-        self._s3.retries = 2
+        self._s3.retries = 3
 
     def open(self, key: str) -> Path | IO[bytes]:
         if key.startswith(SHIPPED):

@@ -4,13 +4,10 @@ import contextlib
 import threading
 from collections.abc import AsyncIterator
 from importlib.metadata import version
-from pathlib import Path
 
 from anyio import to_thread
 from fastapi import Depends, FastAPI
-from fastapi.responses import FileResponse
 from fastapi.security import HTTPBearer
-from fastapi.staticfiles import StaticFiles
 
 from app.api import (
     datasets,

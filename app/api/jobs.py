@@ -62,7 +62,7 @@ async def follow_job(
     http: Request,
     last_event_id: Annotated[int, Header(ge=0, lt=2**63)] = 0,
 ) -> AsyncIterator[ServerSentEvent]:
-    """The job's events, from its start or after Last-Event-ID, until it ends or the server stops."""
+    """From the job's start or after Last-Event-ID, until it ends or the server stops."""
     while not http.app.state.closing:
         try:
             events, ended = await anyio.to_thread.run_sync(

@@ -18,7 +18,11 @@ from models.networks.base import Convolution
 class DirectConv(nn.Module):
     def __init__(self, conv: Convolution) -> None:
         super().__init__()
-        self.axes, self.out_channels, weight = axes_of(conv), conv.out_channels, taps_first(conv)
+        self.axes, self.out_channels, weight = (
+            axes_of(conv),
+            conv.out_channels,
+            taps_first(conv).detach(),
+        )
         self.weights = [
             packed(weight[list(down.taps)][:, list(across.taps)].reshape(1, -1, conv.out_channels))
             for down, across in itertools.product(*(axis.phases for axis in self.axes))

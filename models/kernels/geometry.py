@@ -52,4 +52,4 @@ def axes_of(conv: Convolution) -> tuple[Axis, Axis]:
 def taps_first(conv: Convolution) -> Tensor:
     """Its weights as height x width x inputs x outputs."""
     order = (2, 3, 1, 0) if isinstance(conv, nn.Conv2d) else (2, 3, 0, 1)
-    return conv.weight.detach().permute(order)
+    return conv.weight.permute(order)

@@ -38,16 +38,20 @@ def _row_sums(
 
 
 @njit(parallel=True, cache=True, fastmath={"contract"})
-def _apply(
-    x: Floats, mean: Floats, scale: Floats, shift: Floats, floor: np.float32, plus: Floats | None
-) -> None:
+def _apply(x: Floats, mean: Floats, scale: Floats, shift: Floats, floor: np.float32) -> None:
     for row in prange(x.shape[0]):
         for column in range(x.shape[1]):
             for c in range(x.shape[2]):
-                value = max((x[row, column, c] - mean[c]) * scale[c] + shift[c], floor)
-                if plus is not None:
-                    value += plus[row, column, c]
-                x[row, column, c] = value
+                x[row, column, c] = max((x[row, column, c] - mean[c]) * scale[c] + shift[c], floor)
+
+
+@njit(parallel=True, cache=True, fastmath={"contract"})
+def _apply_and_add(x: Floats, mean: Floats, scale: Floats, shift: Floats, plus: Floats) -> None:
+    for row in prange(x.shape[0]):
+        for column in range(x.shape[1]):
+            for c in range(x.shape[2]):
+                value = (x[row, column, c] - mean[c]) * scale[c] + shift[c]
+                x[row, column, c] = value + plus[row, column, c]
 
 
 def moments(x: Tensor, columns: slice = _ALL) -> Moments:
@@ -68,10 +72,12 @@ def moments(x: Tensor, columns: slice = _ALL) -> Moments:
 def normalise_(
     x: Tensor, mean: Floats, scale: Floats, shift: Floats, relu: bool, plus: Tensor | None
 ) -> None:
-    """One contiguous H x W x C picture, in place."""
+    """One contiguous H x W x C picture, in place. It takes a ReLU or a sum, never both."""
     floor = np.float32(0 if relu else -np.inf)
-    if x.is_cpu:
-        _apply(x.numpy(), mean, scale, shift, floor, None if plus is None else plus.numpy())
-        return
+    if x.is_cpu and plus is None:
+        return _apply(x.numpy(), mean, scale, shift, floor)
+    if x.is_cpu and plus is not None:
+        return _apply_and_add(x.numpy(), mean, scale, shift, plus.numpy())
     x.sub_(x.new_tensor(mean)).mul_(x.new_tensor(scale)).add_(x.new_tensor(shift))
     x.clamp_(min=float(floor)).add_(0 if plus is None else plus)
+    return None

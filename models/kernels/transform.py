@@ -1,5 +1,6 @@
 """Multiply each small tile of a picture by one fixed matrix from the left and from the right."""
 
+import hashlib
 import json
 from collections.abc import Callable
 from functools import cache
@@ -36,9 +37,9 @@ def places(sources: Indices, stride: int) -> Indices:
     return np.where(sources < 0, _NOWHERE, sources * stride)
 
 
-def transform_by(matrix: NDArray[np.float64]) -> Transform:
-    """Compiled once for each matrix."""
-    kernel = _kernel(repr(matrix.tolist()))
+def transform_by(matrix: NDArray[np.float64], add: bool = False) -> Transform:
+    """Compiled once for each matrix. One that adds needs targets that do not overlap."""
+    kernel = _kernel(matrix.tobytes(), len(matrix), add)
     return lambda source, target, bias: kernel(*source, *target, bias, *_spare(len(bias)))
 
 
@@ -49,8 +50,10 @@ def _spare(channels: int) -> tuple[Floats, Floats]:
 
 
 @cache
-def _kernel(matrix: str) -> Any:
-    @njit(parallel=True, cache=True)
+def _kernel(entries: bytes, rows: int, add: bool) -> Any:
+    # As text, which Numba treats as a constant.
+    matrix = json.dumps([np.frombuffer(entries).reshape(rows, -1).tolist(), add])
+
     def kernel(
         x: Floats, x_rows: Indices, x_columns: Indices,
         y: Floats, y_rows: Indices, y_columns: Indices,
@@ -62,7 +65,9 @@ def _kernel(matrix: str) -> Any:
             for channel in range(0, len(bias), LANES):
                 _both_sides(matrix, reads, writes, channel, load(bias, channel, LANES))
 
-    return kernel
+    # A cache file each. Processes that wrote to one at the same time could mix them up.
+    kernel.__qualname__ = f"transform_{hashlib.sha256(matrix.encode()).hexdigest()[:16]}"
+    return njit(parallel=True, cache=True)(kernel)
 
 
 @njit(cache=True)
@@ -79,7 +84,7 @@ def _addresses(x: Floats, rows: Indices, columns: Indices, otherwise: Floats) ->
 @intrinsic(prefer_literal=True)
 def _both_sides(typing: Any, matrix: Any, reads: Any, writes: Any, channel: Any, bias: Any) -> Any:
     """One tile's vectors, as straight code without the products by 0 and 1."""
-    rows = json.loads(matrix.literal_value)
+    rows, add = json.loads(matrix.literal_value)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = context.get_value_type(bias)
@@ -108,8 +113,8 @@ def _both_sides(typing: Any, matrix: Any, reads: Any, writes: Any, channel: Any,
             half.append([mix(factors, column) for factors in rows])
         for i, line in enumerate(zip(*half, strict=True)):
             for j, factors in enumerate(rows):
-                builder.store(
-                    mix(factors, list(line), args[4]), entry(2, i * len(rows) + j), align=4
-                )
+                target = entry(2, i * len(rows) + j)
+                start = builder.load(target, align=4) if add else args[4]
+                builder.store(mix(factors, list(line), start), target, align=4)
 
     return types.void(matrix, reads, writes, channel, bias), emit

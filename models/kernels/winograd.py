@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 
 from models.kernels.geometry import Axis, axes_of, taps_first
-from models.kernels.product import BLOCK, Left, Result, flat, multiply, packed
+from models.kernels.product import BLOCK, Left, Result, Right, flat, multiply, packed, panel_lanes
 from models.kernels.simd import LANES, Floats, Indices
 from models.kernels.transform import Tiles, places, transform_by
 from models.networks.base import Convolution
@@ -25,7 +25,7 @@ _POINTS = {
     9: (0, *(sign * p**power for p in (1.272, 2.099) for power in (1, -1) for sign in (1, -1)))
 }
 _DYADIC = (0, 1, -1, 2, -2, 0.5, -0.5)
-_ONE_TAP = np.zeros(1, np.int64)
+ONE_TAP = np.zeros(1, np.int64)
 
 
 def _correlation(outputs: int, taps: int) -> tuple[Matrix, Matrix, Matrix]:
@@ -70,6 +70,8 @@ class Chunk(NamedTuple):
 
     reads: tuple[Indices, Indices]
     writes: tuple[Indices, Indices]
+    # Sets of tiles whose inputs do not overlap, with those inputs that count.
+    apart: list[tuple[Indices, tuple[Indices, Indices]]]
 
 
 class Planes:
@@ -82,7 +84,11 @@ class Planes:
         self.tiles = Tiles(self.values, rows, columns)
 
     def left(self) -> Left:
-        return Left(self.values, self.starts, _ONE_TAP, len(self.zeros), 1, self.step)
+        return Left(self.values, self.starts, ONE_TAP, len(self.zeros), 1, self.step)
+
+    def right(self) -> Right:
+        lanes = panel_lanes(channels := len(self.zeros))
+        return Right(self.values, channels // lanes, lanes, channels, lanes, self.step)
 
     def result(self) -> Result:
         return Result(self.values, self.starts, self.zeros, self.step)
@@ -101,21 +107,51 @@ def _plane_places(
     return starts, np.add.outer(starts, side * steps), np.tile(steps, (tiles, 1))
 
 
+def _spans(own: Scheme, length: int, stride: int, out_stride: int) -> tuple[Indices, ...]:
+    """Along one axis, for each tile: what it reads, what of that counts, and what it writes."""
+    span, out_span, outputs = own.b.shape[1], len(own.a), own.axis.outputs(length)
+    tiles = np.arange(-(-outputs // out_span))[:, None]
+    positions, targets = (
+        tiles * own.in_step + np.arange(span),
+        tiles * out_span + np.arange(out_span),
+    )
+    sources = own.axis.sources(length, own.first, own.first + positions.max() + 1)[positions]
+    needed = np.where(positions + own.first <= length, sources, -1)
+    targets = np.where(targets < outputs, targets, -1)
+    return places(sources, stride), places(needed, stride), places(targets, out_stride)
+
+
 @lru_cache(maxsize=32)
-def chunks(axis: Axis, size: int, shape: tuple[int, ...], out_channels: int) -> list[Chunk]:
+def chunks(
+    axis: Axis, size: int, shape: tuple[int, ...], out_channels: int, most: int = BLOCK
+) -> list[Chunk]:
     """Of a picture of height x width x channels."""
-    own, reads, writes = scheme(axis, size), [], []
-    span, out_span, out_width = own.b.shape[1], len(own.a), axis.outputs(shape[1])
-    strides = (shape[1] * shape[2], out_width * out_channels), (shape[2], out_channels)
-    for length, (stride, out_stride) in zip(shape, strides, strict=False):
-        tiles = np.arange(-(-axis.outputs(length) // out_span))[:, None]
-        sources = axis.sources(length, own.first, own.first + len(tiles) * own.in_step + span)
-        reads.append(places(sources[tiles * own.in_step + np.arange(span)], stride))
-        targets = tiles * out_span + np.arange(out_span)
-        writes.append(places(np.where(targets < axis.outputs(length), targets, -1), out_stride))
-    every = np.arange(len(reads[0]) * len(reads[1]))
-    parts = (np.divmod(p, len(reads[1])) for p in np.array_split(every, -(-len(every) // BLOCK)))
-    return [Chunk((reads[0][r], reads[1][c]), (writes[0][r], writes[1][c])) for r, c in parts]
+    own, (height, width, channels) = scheme(axis, size), shape
+    down = _spans(own, height, width * channels, axis.outputs(width) * out_channels)
+    across, found = _spans(own, width, channels, out_channels), []
+    every = np.arange(len(down[0]) * len(across[0]))
+    for part in np.array_split(every, -(-len(every) // most)):
+        rows, columns = np.divmod(part, len(across[0]))
+        reads, needed, writes = ((a[rows], b[columns]) for a, b in zip(down, across, strict=True))
+        sets = (np.flatnonzero(rows % 2 * 2 + columns % 2 == colour) for colour in range(4))
+        found.append(Chunk(reads, writes, [(n, (needed[0][n], needed[1][n])) for n in sets]))
+    return found
+
+
+def convolve(x: Tensor, axis: Axis, size: int, weights: Right, bias: Floats) -> Tensor:
+    own = scheme(axis, size)
+    side, into, back = len(own.b), transform_by(own.b), transform_by(own.a)
+    result = torch.empty(len(x), *map(axis.outputs, x.shape[2:]), len(bias))
+    for picture, output in zip(x.permute(0, 2, 3, 1).contiguous(), result, strict=True):
+        given, made = flat(picture), flat(output)
+        for reads, writes, _ in chunks(axis, size, picture.shape, len(bias)):
+            inputs = Planes(side, len(reads[0]), x.shape[1])
+            products = Planes(side, len(reads[0]), len(bias))
+            into(Tiles(given, *reads), inputs.tiles, inputs.zeros)
+            multiply(inputs.left(), weights, products.result(), side * side)
+            back(products.tiles, Tiles(made, *writes), bias)
+            del inputs, products  # so that the next chunk gets the same, cached, memory
+    return result.permute(0, 3, 1, 2)
 
 
 class WinogradConv(nn.Module):
@@ -127,22 +163,10 @@ class WinogradConv(nn.Module):
 
     def __init__(self, conv: Convolution, size: int) -> None:
         super().__init__()
-        self.size, self.scheme = size, scheme(axes_of(conv)[0], size)
-        self.into, self.back = transform_by(self.scheme.b), transform_by(self.scheme.a)
-        g, weight = torch.from_numpy(self.scheme.g).float(), taps_first(conv)
+        self.axis, self.size, weight = axes_of(conv)[0], size, taps_first(conv).detach()
+        g = torch.from_numpy(scheme(self.axis, size).g).float()
         self.weights = packed(torch.einsum("ay,yxio,bx->abio", g, weight, g).flatten(0, 1))
         self.bias = _zeros(conv.out_channels) if conv.bias is None else flat(conv.bias.detach())
 
     def forward(self, x: Tensor) -> Tensor:
-        axis, side, out_channels = self.scheme.axis, len(self.scheme.b), len(self.bias)
-        pictures = x.permute(0, 2, 3, 1).contiguous()
-        result = torch.empty(len(x), *map(axis.outputs, x.shape[2:]), out_channels)
-        for picture, output in zip(pictures, result, strict=True):
-            for reads, writes in chunks(axis, self.size, picture.shape, out_channels):
-                inputs = Planes(side, len(reads[0]), x.shape[1])
-                products = Planes(side, len(reads[0]), out_channels)
-                self.into(Tiles(flat(picture), *reads), inputs.tiles, inputs.zeros)
-                multiply(inputs.left(), self.weights, products.result(), side * side)
-                self.back(products.tiles, Tiles(flat(output), *writes), self.bias)
-                del inputs, products  # so that the next chunk gets the same, cached, memory
-        return result.permute(0, 3, 1, 2)
+        return convolve(x, self.axis, self.size, self.weights, self.bias)

@@ -15,6 +15,7 @@ from models.spec.base import Domain, other
 from models.spec.options import Options
 from models.spec.preset import Output
 from models.training.data import TrainingData
+from models.training.engine import speed_up
 from models.training.plan import Plan
 from models.training.schedule import rate_factor
 
@@ -51,6 +52,8 @@ class Method(nn.Module):
         """Move the networks to where they train. Do it before making their optimisers."""
         self.to(self.data.device)
         nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
+        if self.data.device.type == "cpu" and self.dtype == torch.float32:
+            speed_up(self)
 
     def prepare(self, batches: int) -> None:
         """Measure the data before the first step. A resumed job skips this."""

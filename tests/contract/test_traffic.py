@@ -100,7 +100,7 @@ def test_overload_is_refused_and_work_for_clients_that_left_is_dropped(zorse):
 
     zorse.client.send(translation(zorse, "stayed", "unasked")).raise_for_status()
     lines = zorse.log(serving_part(zorse))
-    loaded_for = [line["request_id"] for line in lines if line["event"] == "Loading a model"]
+    loaded_for = [line.get("request_id") for line in lines if line["event"] == "Loading a model"]
     assert "stayed" in loaded_for and "left" not in loaded_for
     assert metric(zorse, "zorse_request_seconds_count", status="499") == MAX_WAITING - 1
 

@@ -8,9 +8,12 @@ from torch import nn
 
 from models.inference.engine import optimise
 from models.kernels.direct import DirectConv
+from models.kernels.geometry import axes_of, taps_first
 from models.kernels.winograd import WinogradConv
+from models.kernels.winograd_gradients import WinogradFunction
 from models.networks import build_generator
 from models.spec.architecture import ResNetSpec
+from models.training.engine import speed_up
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 SHAPES = [
@@ -76,3 +79,40 @@ def test_the_engine_changes_nothing_visible_and_batches_do_not_mix(device):
     x[1] = 0.9 + x[1] / 100  # nearly flat, where a careless variance loses its digits
     alone = torch.cat([network(picture[None]) for picture in x])
     assert (fast(x.to(device)).cpu() - alone).abs().max() * 127.5 < 0.1
+
+
+@pytest.mark.parametrize("shape", [(1, 3, 132, 148), (2, 3, 128, 128)], ids=str)
+def test_training_layers_give_the_plain_gradients(shape):
+    """Against float64, since a ReLU that rounds the other way upsets float32 just as much."""
+    plain = build_generator(ResNetSpec(stem=64, down=(64, 128), blocks=[128], up=(64, 64)))
+    exact, fast, x = copy.deepcopy(plain).double(), copy.deepcopy(plain), torch.randn(shape)
+    speed_up(fast)
+
+    def gradients(network, x):
+        weights = [weight for weight in network.parameters() if weight.dim() > 1]
+        return torch.autograd.grad((network(x.requires_grad_()) * x.detach()).mean(), [x, *weights])
+
+    ours = gradients(fast, x)
+    for found, right in zip(ours, gradients(exact, x.double()), strict=True):
+        assert (found - right).norm() < 0.01 * right.norm()
+    torch.testing.assert_close(gradients(fast, x), ours, rtol=0, atol=0)
+
+
+@pytest.mark.parametrize(
+    ("conv", "tile"),
+    [
+        (nn.Conv2d(16, 32, 3, 1, 1, bias=False, padding_mode="reflect"), 6),
+        (nn.Conv2d(32, 16, 3, 2, 1, bias=False), 4),
+        (nn.ConvTranspose2d(16, 64, 3, 2, 1, 1, bias=False), 4),
+    ],
+    ids=["reflecting", "halving", "doubling"],
+)
+def test_winograd_gradients_at_any_size(conv, tile):
+    for shape in [*SHAPES, (200, 190)]:
+        x = torch.randn(2, conv.in_channels, *shape, requires_grad=True)
+        outputs = conv(x), WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], tile)
+        given = torch.randn_like(outputs[0])
+        right, found = (torch.autograd.grad(y, [x, conv.weight], given) for y in outputs)
+        assert all(
+            (a - b).abs().max() < 1e-4 * a.abs().max() for a, b in zip(right, found, strict=True)
+        )

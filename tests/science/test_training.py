@@ -134,6 +134,7 @@ def test_the_kind_of_task_is_read_from_the_data(tmp_path, name, kind, drawing):
     if kind == "object":
         find = RegionFinder(patches, parts, {})
         regions = (
-            np.mean([find("A", "first", read())[0] for read in sources["A"][::2]], axis=0) / 255
+            np.mean([find("A", str(id(read)), read())[0] for read in sources["A"][::2]], axis=0)
+            / 255
         )
         assert regions[96:160, 96:160].mean() > 0.3 > 3 * regions[:16].mean()

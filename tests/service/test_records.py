@@ -17,6 +17,8 @@ from worker.records.jobs import Retry
 from worker.records.tables import loose, metadata
 from worker.store import Store
 
+pytestmark = pytest.mark.parametrize("store", ["sqlite", "postgres"], indirect=True)
+
 
 def card(steps=1):
     training = Training(request={}, steps=steps, seconds=1, device="cpu")

@@ -16,11 +16,17 @@ GO_ON, STOP = b"go on", b"stop"  # the answers to a report of progress
 
 def operation_main(
     run: Callable[[Message, Settings, Files, Progress], Message],
+    prepare: Callable[[Settings, Files], None] | None = None,
 ) -> Callable[..., None]:
-    """The `main` of a module that answers one kind of operation."""
+    """The `main` of a module that answers one kind of operation.
 
-    def main(settings: Settings, descriptor: str) -> None:
+    `prepare` runs if the process is started ahead of its first call.
+    """
+
+    def main(settings: Settings, descriptor: str, ahead: str = "") -> None:
         files = open_files(settings)
+        if prepare and ahead:
+            prepare(settings, files)
         with Connection(int(descriptor)) as pipe, contextlib.suppress(EOFError, ConnectionError):
 
             def progress(share: float) -> None:

@@ -17,13 +17,13 @@ _MODULES = {"import": "import_model"}
 
 
 class _Process:
-    def __init__(self, operation: Operation, settings: Settings) -> None:
+    def __init__(self, operation: Operation, settings: Settings, ahead: bool = False) -> None:
         self._timeout_s, self._warm = TIMEOUTS_S[operation], operation == "serve"
         module = f"worker.operations.{_MODULES.get(operation, operation)}"
         self._pipe, theirs = Pipe()
         with theirs:
             fd = theirs.fileno()
-            self._child = Child(module, [str(fd)], settings, (fd,))
+            self._child = Child(module, [str(fd), "ahead" * ahead], settings, (fd,))
         self._greeted = False
 
     @property
@@ -76,7 +76,7 @@ class Runner:
 
     def ready(self) -> bool:
         """Starts the serving process if it is not running."""
-        return self._warm().ready
+        return self._warm(ahead=True).ready
 
     def call(self, operation: Operation, request: Message, caller: Caller) -> Message:
         if operation == "serve":
@@ -89,9 +89,9 @@ class Runner:
         if self._server:
             self._server.close()
 
-    def _warm(self) -> _Process:
+    def _warm(self, ahead: bool = False) -> _Process:
         with self._starting:
             if not (self._server and self._server.alive):
                 self.close()
-                self._server = _Process("serve", self._settings)
+                self._server = _Process("serve", self._settings, ahead)
             return self._server

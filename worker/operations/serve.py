@@ -22,9 +22,9 @@ from models.networks.base import Sampler, best_device
 from models.networks.model_file import load_model
 from models.spec.base import Use
 from models.spec.card import Card
-from models.spec.requests import GenerateRequest, TranslateRequest
+from models.spec.requests import DEFAULT_MODEL, GenerateRequest, TranslateRequest
 from worker.datasets.sources import open_source
-from worker.files import Files
+from worker.files import SHIPPED, Files
 from worker.operations.child import operation_main
 from worker.operations.messages import Message, Progress
 from worker.operations.warm import Warm
@@ -71,14 +71,17 @@ def _generate(sampler: Sampler, card: Card, request: GenerateRequest) -> Message
     return Message({"media_type": media_type}, generate(sampler, card, request))
 
 
-def run(message: Message, settings: Settings, files: Files, progress: Progress) -> Message:
-    use, key, fields = (message.fields[name] for name in ("use", "model", "request"))
-
+def _model(use: Use, key: str, settings: Settings, files: Files) -> Any:
     def load() -> Any:
         logging.getLogger(__name__).info("Loading a model", extra={"key": key})
         return _load(use, files.local_path(key), settings)
 
-    model = _warm(settings.warm_bytes).get(use, key, load)
+    return _warm(settings.warm_bytes).get(use, key, load)
+
+
+def run(message: Message, settings: Settings, files: Files, progress: Progress) -> Message:
+    use, fields = message.fields["use"], message.fields["request"]
+    model = _model(use, message.fields["model"], settings, files)
     if use == "generate":
         return _generate(model[0], model[1], GenerateRequest(**fields))
     if use == "predict":
@@ -87,17 +90,25 @@ def run(message: Message, settings: Settings, files: Files, progress: Progress) 
     return _translate(Translation(model, request, settings, seldom(progress)), message)
 
 
+def _try_out(use: Use, model: Any, card: Card) -> None:
+    blank = Picture(np.zeros((32, 32, card.reads.count), np.uint8))
+    if use == "translate":
+        whole(model.translate(blank, TranslateRequest(scale="native")).pixels)
+    elif use == "predict":
+        _predict(model, blank)
+    else:
+        _generate(model[0], model[1], GenerateRequest(model=card.id))
+
+
 def warm_up(path: Path, card: Card, settings: Settings) -> None:
     """Prove that the model serves, and compile its kernels before anyone waits on them."""
-    blank = Picture(np.zeros((32, 32, card.reads.count), np.uint8))
     for use in card.architecture.uses:
-        model = _load(use, path, settings)
-        if use == "translate":
-            whole(model.translate(blank, TranslateRequest(scale="native")).pixels)
-        elif use == "predict":
-            _predict(model, blank)
-        else:
-            _generate(model[0], model[1], GenerateRequest(model=card.id))
+        _try_out(use, _load(use, path, settings), card)
 
 
-main = operation_main(run)
+def _prepare(settings: Settings, files: Files) -> None:
+    translator = _model("translate", f"{SHIPPED}{DEFAULT_MODEL}.safetensors", settings, files)
+    _try_out("translate", translator, translator.card)
+
+
+main = operation_main(run, _prepare)

@@ -1,0 +1,78 @@
+"""How soon things start, and how their cost grows with the work."""
+
+import statistics
+import subprocess
+import tempfile
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from benchmarks.speed.networks import photo_like
+from benchmarks.speed.requests import JPEG
+from benchmarks.speed.turns import timed
+from models.spec.requests import TranslateSplitRequest
+from tests.samples import saved, written, zipped
+from tests.servers import ZORSE, Deployment, environment
+from tests.videos import video
+from worker.settings import Settings
+from worker.store import Store
+
+
+def _command(home: Path, *arguments: str) -> float:
+    quiet = subprocess.DEVNULL
+    run = partial(subprocess.run, check=True, cwd=home, stdout=quiet, stderr=quiet)
+    return timed(lambda: run([ZORSE, *arguments], env=environment(home)))
+
+
+def starts(folder: Path) -> None:
+    def served(home: Path) -> float:
+        zorse = Deployment(home)
+        try:
+            return timed(lambda: zorse.__enter__().translate(JPEG).raise_for_status())
+        finally:
+            zorse.__exit__()
+
+    with tempfile.TemporaryDirectory() as name:
+        home = written({"a.jpg": JPEG}, Path(name))
+        clocks = {
+            "zorse --help": partial(_command, home, "--help"),
+            "zorse translate, one picture": partial(_command, home, "translate", "a.jpg", "b.jpg"),
+            "zorse serve, to the first result": partial(served, home),
+        }
+        print("\nStarting, with warm caches: the median of five")
+        for work, clock in clocks.items():
+            print(f"{work:34}{statistics.median(clock() for _ in range(5)):6.2f} s")
+
+
+def _costs(home: Path, count: int) -> dict[str, float]:
+    pictures = [photo_like(256, 256, seed) for seed in range(count)]
+    jpegs = {f"{n}.jpg": saved(picture, "JPEG") for n, picture in enumerate(pictures)}
+    written(jpegs, home / "in")
+    (home / "in.mp4").write_bytes(video(pictures))
+    archive = zipped({f"train{d}/{name}": jpegs[name] for d in "AB" for name in jpegs})
+    store = Store(Settings(data_dir=home / "data"))
+    for _ in range(25 * count):
+        request = TranslateSplitRequest(kind="translate", dataset="d")
+        store.jobs.cancel(store.jobs.submit(request, {}).id)
+    with Deployment(home) as zorse:
+        post, get = zorse.client.post, zorse.client.get
+        work: dict[str, Callable[[], object]] = {
+            "Upload, of twice as many": lambda: post(
+                "/datasets", files={"file": archive}, data={"name": "d"}
+            ).raise_for_status(),
+            "GET /jobs, with 25 times as many": lambda: get("/jobs").raise_for_status(),
+        }
+        costs = {name: timed(own) for name, own in work.items()}
+    return costs | {
+        "Folder": _command(home, "translate", "in", "out"),
+        "Video": _command(home, "translate", "in.mp4", "out.mp4"),
+        "Evaluation": _command(home, "evaluate", "d", "--split", "train"),
+    }
+
+
+def growth(folder: Path) -> None:
+    with tempfile.TemporaryDirectory() as first, tempfile.TemporaryDirectory() as second:
+        small, large = _costs(Path(first), 40), _costs(Path(second), 400)
+    print("\nSeconds for 40 and for 400 pictures, start-up included")
+    for name in small:
+        print(f"{name:34}{small[name]:7.2f}{large[name]:7.2f}{large[name] / small[name]:6.1f}x")
