@@ -94,6 +94,14 @@ class ConvNorm(nn.Module):
         return y.relu() if self.relu else y
 
 
+def half_dropped(x: Tensor) -> Tensor:
+    """Dropout at 0.5. Each random number serves eight values, since drawing them is slow."""
+    count, channels, height, width = x.shape
+    bits = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device).random_()
+    factors = bits.view(torch.uint8)[: x.numel()].bitwise_and_(2)
+    return x * factors.view(count, height, width, channels).permute(0, 3, 1, 2).to(x.dtype)
+
+
 def outputs_of(kind: type[nn.Module], layers: nn.Sequential, x: Tensor) -> list[Tensor]:
     """Those of the layers of one kind. Nothing after the last of them is run."""
     count, found = sum(isinstance(layer, kind) for layer in layers), []

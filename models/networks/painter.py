@@ -105,9 +105,11 @@ class Painter(Generator):
                 odds = (_DECISIVENESS * outputs).permute(0, 2, 3, 1).softmax(3)
                 return (odds @ self.palette).permute(0, 3, 1, 2), outputs
         # Neighbours are averaged, or the four outputs of a position could weave a checkerboard.
-        outputs = F.avg_pool2d(F.pad(outputs, (0, 1, 0, 1), "replicate"), 2, 1)
+        outputs = F.pad(outputs.contiguous(), (0, 1, 0, 1), "replicate")
+        outputs = outputs[:, :, 1:] + outputs[:, :, :-1]
+        outputs = (outputs[..., 1:] + outputs[..., :-1]) / 4
         colour, fade, mask = outputs.split([self.spec.out_channels, 1, 1], dim=1)
-        x = with_channels(x, self.spec.out_channels)
+        x = with_channels(x, self.spec.out_channels).contiguous()  # Planes suit so few channels.
         # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
         # nearly the identity at the start, and let it reach black and white.
         paint = _REACH * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))

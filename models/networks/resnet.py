@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import ConvNorm, Generator
+from models.networks.base import ConvNorm, Generator, half_dropped
 from models.spec.architecture import ResNetSpec
 
 
@@ -43,8 +43,8 @@ class Block(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         change = x
         for number, layer in enumerate(self.layers):
-            if self.dropout and number == len(self.layers) // 2:
-                change = F.dropout(change, 0.5, self.training)
+            if self.dropout and self.training and number == len(self.layers) // 2:
+                change = half_dropped(change)
             change = layer(change)
         return x + change
 

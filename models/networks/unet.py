@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import ConvNorm, Generator
+from models.networks.base import ConvNorm, Generator, half_dropped
 from models.spec.architecture import UNetSpec
 
 DROPOUT_FROM_LEVEL = 5
@@ -46,8 +46,8 @@ class UNetGenerator(Generator):
         x = skips.pop()
         for layer in self.up:
             x, level = layer(x.relu_()), len(skips) + 1
-            if self.dropout and DROPOUT_FROM_LEVEL <= level < len(self.down):
-                x = F.dropout(x, 0.5, self.training)
+            if self.dropout and self.training and DROPOUT_FROM_LEVEL <= level < len(self.down):
+                x = half_dropped(x)
             x = torch.cat([skips.pop(), x], dim=1)
         return torch.tanh(self.head(x.relu_()))
 

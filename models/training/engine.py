@@ -12,6 +12,7 @@ from models.networks.resnet import ResNetGenerator
 
 # On less, transforming the weights costs more than it saves.
 MIN_CHANNELS, MIN_PIXELS = 64, 32 * 32
+TILE = 4  # Larger ones gain nothing, since the weights are transformed for every pass.
 
 
 class _FastConvNorm(ConvNorm):
@@ -20,8 +21,7 @@ class _FastConvNorm(ConvNorm):
         if conv.out_channels < MIN_CHANNELS or x[0, 0].numel() < MIN_PIXELS:
             return super().forward(x)
         if WinogradConv.can_replace(conv) and conv.groups == 1:  # The norm cancels the bias.
-            tile = 6 if conv.stride[0] == 1 else 4
-            y = WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], tile)
+            y = WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], TILE)
         else:
             y = conv(x)
         normed: Tensor = NormFunction.apply(y, self.norm.eps, self.relu)

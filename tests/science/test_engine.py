@@ -13,7 +13,7 @@ from models.kernels.winograd import WinogradConv
 from models.kernels.winograd_gradients import WinogradFunction
 from models.networks import build_generator
 from models.spec.architecture import ResNetSpec
-from models.training.engine import speed_up
+from models.training.engine import TILE, speed_up
 
 needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 SHAPES = [
@@ -99,18 +99,18 @@ def test_training_layers_give_the_plain_gradients(shape):
 
 
 @pytest.mark.parametrize(
-    ("conv", "tile"),
+    "conv",
     [
-        (nn.Conv2d(16, 32, 3, 1, 1, bias=False, padding_mode="reflect"), 6),
-        (nn.Conv2d(32, 16, 3, 2, 1, bias=False), 4),
-        (nn.ConvTranspose2d(16, 64, 3, 2, 1, 1, bias=False), 4),
+        nn.Conv2d(16, 32, 3, 1, 1, bias=False, padding_mode="reflect"),
+        nn.Conv2d(32, 16, 3, 2, 1, bias=False),
+        nn.ConvTranspose2d(16, 64, 3, 2, 1, 1, bias=False),
     ],
     ids=["reflecting", "halving", "doubling"],
 )
-def test_winograd_gradients_at_any_size(conv, tile):
+def test_winograd_gradients_at_any_size(conv):
     for shape in [*SHAPES, (200, 190)]:
         x = torch.randn(2, conv.in_channels, *shape, requires_grad=True)
-        outputs = conv(x), WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], tile)
+        outputs = conv(x), WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], TILE)
         given = torch.randn_like(outputs[0])
         right, found = (torch.autograd.grad(y, [x, conv.weight], given) for y in outputs)
         assert all(

@@ -4,6 +4,7 @@ import pytest
 import torch
 
 from models.networks import build_generator
+from models.networks.base import half_dropped
 from models.networks.discriminators import patch_discriminator
 from models.spec.architecture import PainterSpec, ResNetSpec, UNetSpec
 
@@ -27,3 +28,10 @@ def test_gradients_do_not_depend_on_memory_layout(name, batch):
 
     plain = gradient(torch.contiguous_format)
     assert (gradient(torch.channels_last) - plain).norm() < 1e-2 * plain.norm()
+
+
+def test_dropout_doubles_an_independent_half():
+    dropped = half_dropped(torch.ones(3, 8, 65, 67))
+    assert dropped.unique().tolist() == [0, 2]
+    assert (dropped.mean((0, 2, 3)) - 1).abs().max() < 0.04
+    assert (dropped[:, 1:] * dropped[:, :-1]).mean() == pytest.approx(1, abs=0.03)
