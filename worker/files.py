@@ -99,6 +99,7 @@ def _sync(path: Path) -> None:
 
 
 def open_files(settings: Settings, patience_s: float = 0) -> Files:
+    settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
     url = settings.storage_url or ""
     if url.startswith("s3://"):
         from worker.bucket import Bucket

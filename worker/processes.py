@@ -13,11 +13,10 @@ from collections.abc import Callable, Mapping
 from worker.settings import Settings
 
 # Unless told otherwise, glibc returns each large tensor's pages and faults them in again.
-# The largest still come fresh, and then in huge pages.
 KEEP_MEMORY = {
+    "MALLOC_MMAP_MAX_": "0",
+    "MALLOC_TRIM_THRESHOLD_": str(2**30),
     "THP_MEM_ALLOC_ENABLE": "1",
-    "MALLOC_MMAP_THRESHOLD_": str(32 * 2**20),
-    "MALLOC_TRIM_THRESHOLD_": str(2**29),
 }
 STARTS_WITHIN_S = 120
 _parent: socket.socket | None = None

@@ -19,14 +19,13 @@ class Store:
     def __init__(self, settings: Settings, patience_s: float = 0) -> None:
         """`patience_s` is how long to wait for a database or storage that is down."""
         try:
-            settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.files = open_files(settings, patience_s)
             self.engine = open_database(settings, patience_s)
         except OSError as error:
             raise ZorseError(
                 f"Cannot use the data folder: {error}. Set ZORSE_DATA_DIR to a writable one."
             ) from error
         self.settings = settings
-        self.files = open_files(settings, patience_s)
         self.loose = Loose(self.engine, self.files)
         self.datasets = Datasets(self.engine, self.loose)
         self.models = Models(self.engine, self.loose)

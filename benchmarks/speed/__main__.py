@@ -6,7 +6,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import commands, crowd, engines, requests, steps
+from benchmarks.speed import commands, crowd, engines, gpu, requests, steps
 
 PARTS = {
     "engines": engines.measure,
@@ -21,12 +21,15 @@ PARTS = {
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", help=f"by default all of: {', '.join(PARTS)}")
+    parser.add_argument("parts", nargs="*", help=f"`gpu`, or by default all of: {', '.join(PARTS)}")
     parser.add_argument(
         "--folder", type=Path, default=user_cache_path("zorse-benchmark"), help="for peers' models"
     )
     arguments = parser.parse_args()
     arguments.folder.mkdir(parents=True, exist_ok=True)
+    if arguments.parts == ["gpu"]:
+        gpu.measure(arguments.folder)
+        return
     os.environ["CUDA_VISIBLE_DEVICES"] = ""  # Every side runs on the CPU.
     for part in arguments.parts or PARTS:
         PARTS[part](arguments.folder)

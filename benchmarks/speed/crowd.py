@@ -45,7 +45,7 @@ def _litserve(workers: int) -> Iterator[tuple[int, psutil.Process]]:
         server.wait()
 
 
-def _seconds_each(port: int | None) -> float:
+def seconds_each(port: int | None) -> float:
     def client(_: int) -> None:
         request = request_to(port, JPEG, model="resnet9")
         for _ in range(EACH):
@@ -71,7 +71,7 @@ def measure(folder: Path) -> None:
             ports[name := f"Zorse, {queue}"] = zorse.client.base_url.port
             request_to(ports[name], JPEG, model="resnet9")()
             memory[name] = memory_mb(zorse)
-        times = take_turns({n: partial(_seconds_each, port) for n, port in ports.items()}, 2, 1)
+        times = take_turns({n: partial(seconds_each, port) for n, port in ports.items()}, 2, 1)
     print(f"\nResNet-9 at 256 px, {CLIENTS} clients: requests a second")
     for name, ms in times.items():
         speed = min(times[peer] for peer in peers) / ms

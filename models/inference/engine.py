@@ -8,7 +8,7 @@ import torch
 from torch import Tensor, nn
 
 from models.kernels.direct import DirectConv
-from models.kernels.head import SplitHead
+from models.kernels.head import PhaseHead, SplitHead
 from models.kernels.norm import Moments, moments, normalise_
 from models.kernels.winograd import WinogradConv
 from models.networks.base import AnyNetwork, ConvNorm, Convolution
@@ -71,8 +71,10 @@ def _swap_convolutions(module: nn.Module, tile: int) -> None:
         _swap_convolutions(conv, tile)
         if not isinstance(conv, Convolution) or conv.groups > 1:
             continue
-        strided, wide = conv.stride[0] > 1, min(conv.in_channels, conv.out_channels) >= 64
-        if WinogradConv.can_replace(conv) and (not strided or (wide and tile > 4)):
+        strided, narrowest = conv.stride[0] > 1, min(conv.in_channels, conv.out_channels)
+        # With a stride it saves less. A U-Net's widest layers see too few pixels for it.
+        pays = not strided or (64 <= narrowest <= 256 and (tile > 4 or conv.kernel_size[0] > 3))
+        if pays and WinogradConv.can_replace(conv):
             setattr(module, name, WinogradConv(conv, 4 if strided else tile))
         else:
             setattr(module, name, DirectConv(conv))
@@ -88,6 +90,8 @@ def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
     elif isinstance(network, ResNetGenerator | UNetGenerator | Painter):
         if isinstance(network, ResNetGenerator) and isinstance(network.head, nn.Conv2d):
             network.head = SplitHead(network.head)
+        if isinstance(network, UNetGenerator) and isinstance(network.head, nn.ConvTranspose2d):
+            network.head = PhaseHead(network.head)
         _swap_convolutions(network, 8 if isinstance(network, ResNetGenerator) else 4)
     nn.utils.convert_conv2d_weight_memory_format(network, torch.channels_last)
     return network

@@ -14,6 +14,8 @@ from models.kernels.product import Left, Result, flat, multiply, packed
 from models.kernels.simd import LANES, Floats, Indices
 from models.networks.base import Convolution
 
+BAND_VALUES, MIN_BAND = 2**19, 32
+
 
 class DirectConv(nn.Module):
     def __init__(self, conv: Convolution) -> None:
@@ -27,6 +29,7 @@ class DirectConv(nn.Module):
             packed(weight[list(down.taps)][:, list(across.taps)].reshape(1, -1, conv.out_channels))
             for down, across in itertools.product(*(axis.phases for axis in self.axes))
         ]
+        self.pointwise = conv.kernel_size == conv.stride == (1, 1) and not any(conv.padding)
         bias = torch.zeros(conv.out_channels) if conv.bias is None else conv.bias.detach()
         self.bias = flat(F.pad(bias, (0, -len(bias) % LANES)))
 
@@ -37,33 +40,52 @@ class DirectConv(nn.Module):
         """N x H x W x C, with zeros after the outputs to fill a vector."""
         count, channels, height, width = x.shape
         down, across = self.axes
-        (rows, row_parts), (columns, column_parts) = _plan(down, height), _plan(across, width)
+        rows, columns = _sources(down, height), _sources(across, width)
         result = torch.empty(count, down.outputs(height), across.outputs(width), len(self.bias))
+        # In bands, whose padded copy stays in the cache.
+        band = max(MIN_BAND, BAND_VALUES // (len(columns) * channels))
         for picture, output in zip(x.permute(0, 2, 3, 1).contiguous(), result, strict=True):
-            if (len(rows), len(columns)) != (height, width) or rows[0] or columns[0]:
-                given, picture = picture, torch.empty(len(rows), len(columns), channels)
-                _pad(given.numpy(), rows, columns, picture.numpy())
-            parts = itertools.product(row_parts, column_parts)
-            for weights, (along, beside) in zip(self.weights, parts, strict=True):
-                starts = np.add.outer(along[0] * len(columns) * channels, beside[0] * channels)
-                targets = np.add.outer(along[1] * output.stride(0), beside[1] * output.stride(1))
-                # Neighbours in a row follow each other in memory, so they make one long tap.
-                taps = np.arange(along[2]) * len(columns) * channels
-                left = Left(flat(picture), starts.ravel(), taps, beside[2] * channels)
-                multiply(left, weights, Result(flat(output), targets.ravel(), self.bias))
+            for number, part in enumerate(output.split(band * len(down.phases))):
+                if self.pointwise:
+                    self._multiply(picture[number * band :], part)
+                    continue
+                own = rows[number * band * down.in_step :][: _reach(down, len(part))]
+                padded = torch.empty(len(own), len(columns), channels)
+                _pad(picture.numpy(), own, columns, padded.numpy())
+                self._multiply(padded, part)
         return result
+
+    def _multiply(self, padded: Tensor, output: Tensor) -> None:
+        down, across = map(_phases, self.axes, output.shape, padded.stride(), output.stride())
+        for weights, (rows, columns) in zip(
+            self.weights, itertools.product(down, across), strict=True
+        ):
+            starts, targets = (np.add.outer(rows[n], columns[n]).ravel() for n in (0, 1))
+            # Neighbours in a row follow each other in memory, so they make one long tap.
+            left = Left(flat(padded), starts, rows[2], len(columns[2]) * padded.shape[2])
+            multiply(left, weights, Result(flat(output), targets, self.bias))
+
+
+def _reach(axis: Axis, outputs: int) -> int:
+    """How much of the padded input so many outputs read."""
+    steps = -(-outputs // len(axis.phases)) - 1
+    return steps * axis.in_step + max(p.first + len(p.taps) for p in axis.phases) - axis.first
 
 
 @lru_cache(maxsize=256)
-def _plan(axis: Axis, length: int) -> tuple[Indices, list[tuple[Indices, Indices, int]]]:
-    """The padded input's sources. For each phase: where it reads, where it writes, its taps."""
-    first, parts = min(phase.first for phase in axis.phases), []
+def _sources(axis: Axis, length: int) -> Indices:
+    return axis.sources(length, axis.first, axis.first + _reach(axis, axis.outputs(length)))
+
+
+@lru_cache(maxsize=256)
+def _phases(axis: Axis, outputs: int, stride: int, out_stride: int) -> list[tuple[Indices, ...]]:
+    """For each: where its outputs start to read, where they go, and its taps."""
+    found: list[tuple[Indices, ...]] = []
     for number, phase in enumerate(axis.phases):
-        outputs = np.arange(number, axis.outputs(length), len(axis.phases))
-        reads = np.arange(len(outputs)) * axis.in_step + phase.first - first
-        parts.append((reads, outputs, len(phase.taps)))
-    end = max(length, *(first + reads[-1] + taps for reads, _, taps in parts))
-    return axis.sources(length, first, end), parts
+        writes = np.arange(number, outputs, len(axis.phases))
+        reads = np.arange(len(writes)) * axis.in_step + phase.first - axis.first
+        found.append((reads * stride, writes * out_stride, np.arange(len(phase.taps)) * stride))
+    return found
 
 
 @njit(parallel=True, cache=True)

@@ -22,6 +22,11 @@ class Axis(NamedTuple):
     reflect: bool
     spare: int  # the output's length is (length * len(phases) + spare) // in_step
 
+    @property
+    def first(self) -> int:
+        """The first position that is read, which padding makes negative."""
+        return min(phase.first for phase in self.phases)
+
     def outputs(self, length: int) -> int:
         return (length * len(self.phases) + self.spare) // self.in_step
 

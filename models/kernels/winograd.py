@@ -52,7 +52,7 @@ class Scheme(NamedTuple):
 @cache
 def scheme(axis: Axis, size: int) -> Scheme:
     """For tiles with `size` outputs in each phase."""
-    first, step, count = min(phase.first for phase in axis.phases), axis.in_step, len(axis.phases)
+    first, step, count = axis.first, axis.in_step, len(axis.phases)
     span = max(p.first - first + (size - 1) * step + len(p.taps) for p in axis.phases)
     kernel, parts = sum(len(phase.taps) for phase in axis.phases), []
     for number, phase in enumerate(axis.phases):
@@ -159,7 +159,7 @@ class WinogradConv(nn.Module):
     def can_replace(conv: Convolution) -> bool:
         down, across = axes_of(conv)
         fits = conv.in_channels % LANES == conv.out_channels % LANES == 0
-        return fits and down == across and conv.kernel_size == (3, 3)
+        return fits and conv.groups == 1 and down == across and conv.kernel_size in ((3, 3), (4, 4))
 
     def __init__(self, conv: Convolution, size: int) -> None:
         super().__init__()

@@ -32,7 +32,7 @@ class UNetGenerator(Generator):
         for outputs in reversed(widths[:-1]):
             self.up.append(ConvNorm(_doubling(inputs, outputs, rest), spec.affine, False, spec.eps))
             inputs = 2 * outputs
-        self.head = _doubling(inputs, spec.out_channels, first)
+        self.head: nn.Module = _doubling(inputs, spec.out_channels, first)
 
     def _skips(self, x: Tensor, levels: int) -> list[Tensor]:
         skips: list[Tensor] = []

@@ -20,7 +20,8 @@ class _FastConvNorm(ConvNorm):
         conv = self.conv
         if conv.out_channels < MIN_CHANNELS or x[0, 0].numel() < MIN_PIXELS:
             return super().forward(x)
-        if WinogradConv.can_replace(conv) and conv.groups == 1:  # The norm cancels the bias.
+        if WinogradConv.can_replace(conv) and conv.kernel_size == (3, 3):
+            # The norm cancels the bias.
             y = WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], TILE)
         else:
             y = conv(x)

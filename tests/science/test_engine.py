@@ -7,6 +7,7 @@ import torch
 from torch import nn
 
 from models.inference.engine import optimise
+from models.kernels import direct
 from models.kernels.direct import DirectConv
 from models.kernels.geometry import axes_of, taps_first
 from models.kernels.winograd import WinogradConv
@@ -40,8 +41,10 @@ def assert_same_at_any_size(fast, conv, smallest=2, atol=1e-4):
         (partial(nn.Conv2d, kernel_size=3, padding=1), 4),
         (partial(nn.Conv2d, kernel_size=3, stride=2, padding=1), 4),
         (partial(nn.ConvTranspose2d, kernel_size=3, stride=2, padding=1, output_padding=1), 4),
+        (partial(nn.Conv2d, kernel_size=4, stride=2, padding=1), 4),
+        (partial(nn.ConvTranspose2d, kernel_size=4, stride=2, padding=1), 4),
     ],
-    ids=["reflecting", "plain", "halving", "doubling"],
+    ids=["reflecting", "plain", "halving", "doubling", "U-Net down", "U-Net up"],
 )
 @torch.no_grad()
 def test_winograd_equals_convolution(make, tile, channels):
@@ -63,7 +66,8 @@ def test_winograd_equals_convolution(make, tile, channels):
     ids=str,
 )
 @torch.no_grad()
-def test_the_direct_kernel_equals_convolution(conv):
+def test_the_direct_kernel_equals_convolution(conv, monkeypatch):
+    monkeypatch.setattr(direct, "BAND_VALUES", 1)  # so that the taller shapes take several bands
     assert_same_at_any_size(DirectConv(conv), conv, smallest=4)
 
 
