@@ -5,7 +5,7 @@ from typing import Any
 
 import litserve
 import torch
-from fastapi import Response
+from fastapi import Request, Response
 from PIL import Image
 
 from benchmarks.speed.networks import batch_of, original
@@ -16,8 +16,9 @@ class Api(litserve.LitAPI):  # type: ignore[misc]
     def setup(self, device: str) -> None:
         self.network = original("resnet9")
 
-    def decode_request(self, request: Any) -> torch.Tensor:
-        return batch_of(Image.open(request["image"].file).convert("RGB"))
+    def decode_request(self, request: Request) -> torch.Tensor:
+        form: Any = request  # LitServe passes the form where this annotation stands.
+        return batch_of(Image.open(form["image"].file).convert("RGB"))
 
     @torch.inference_mode()
     def predict(self, x: torch.Tensor) -> Any:

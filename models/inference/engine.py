@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from models.kernels.depthwise import DepthwiseConv
 from models.kernels.direct import DirectConv
 from models.kernels.head import PhaseHead, SplitHead
 from models.kernels.norm import Moments, moments, normalise_
@@ -69,6 +70,8 @@ def _swap_convolutions(module: nn.Module, tile: int) -> None:
     """A larger `tile` multiplies less and holds more, so it needs layers with many pixels."""
     for name, conv in list(module.named_children()):
         _swap_convolutions(conv, tile)
+        if isinstance(conv, nn.Conv2d) and DepthwiseConv.can_replace(conv):
+            setattr(module, name, DepthwiseConv(conv))
         if not isinstance(conv, Convolution) or conv.groups > 1:
             continue
         strided, narrowest = conv.stride[0] > 1, min(conv.in_channels, conv.out_channels)

@@ -30,11 +30,22 @@ def _sum_row(row: Floats, origin: Floats, sums: Floats, squares: Floats) -> None
 
 
 @njit(parallel=True, cache=True)
-def _row_sums(
-    x: Floats, start: int, stop: int, origin: Floats, sums: Floats, squares: Floats
-) -> None:
+def _row_sums(x: Floats, start: int, stop: int, origin: Floats, sums: Floats) -> None:
     for row in prange(len(x)):
-        _sum_row(x[row][start:stop], origin, sums[row], squares[row])
+        _sum_row(x[row][start:stop], origin, sums[row, 0], sums[row, 1])
+
+
+@njit(cache=True)
+def _moments(x: Floats, start: int, stop: int) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    height, _, channels = x.shape
+    # Measured from a typical value, so that float32 sums keep a small variance about a large mean.
+    origin = x[height // 2, (start + stop) // 2].copy()
+    sums, totals = np.zeros((height, 2, channels), np.float32), np.zeros((2, channels))
+    _row_sums(x, start, stop, origin, sums)
+    for row in sums:
+        totals += row
+    offset, square = totals / (height * (stop - start))
+    return origin + offset, np.maximum(square - offset**2, 0)
 
 
 @njit(parallel=True, cache=True, fastmath={"contract"})
@@ -60,13 +71,7 @@ def moments(x: Tensor, columns: slice = _ALL) -> Moments:
         variance, mean = torch.var_mean(x[:, columns], (0, 1), correction=0)
         return Moments(mean.double().cpu().numpy(), variance.double().cpu().numpy())
     values, (start, stop, _) = x.numpy(), columns.indices(x.shape[1])
-    height, _, channels = values.shape
-    # Measured from a typical value, so that float32 sums keep a small variance about a large mean.
-    origin = values[height // 2, (start + stop) // 2].copy()
-    sums = np.zeros((2, height, channels), np.float32)
-    _row_sums(values, start, stop, origin, sums[0], sums[1])
-    offset, square = sums.sum(axis=1, dtype=np.float64) / (height * (stop - start))
-    return Moments(origin + offset, np.maximum(square - offset**2, 0))
+    return Moments(*_moments(values, start, stop))
 
 
 def normalise_(

@@ -8,6 +8,7 @@ from torch import nn
 
 from models.inference.engine import optimise
 from models.kernels import direct
+from models.kernels.depthwise import DepthwiseConv
 from models.kernels.direct import DirectConv
 from models.kernels.geometry import axes_of, taps_first
 from models.kernels.winograd import WinogradConv
@@ -69,6 +70,15 @@ def test_winograd_equals_convolution(make, tile, channels):
 def test_the_direct_kernel_equals_convolution(conv, monkeypatch):
     monkeypatch.setattr(direct, "BAND_VALUES", 1)  # so that the taller shapes take several bands
     assert_same_at_any_size(DirectConv(conv), conv, smallest=4)
+
+
+@pytest.mark.parametrize("channels", [16, 56])
+@torch.no_grad()
+def test_the_depthwise_kernel_equals_convolution(channels):
+    conv = nn.Conv2d(
+        channels, channels, 3, 1, 1, groups=channels, bias=False, padding_mode="reflect"
+    )
+    assert_same_at_any_size(DepthwiseConv(conv), conv)
 
 
 @pytest.mark.parametrize(

@@ -1,0 +1,51 @@
+"""The reflecting 3x3 convolution of each channel by itself, in GAN Compression's blocks."""
+
+import torch
+from numba import njit, prange
+from torch import Tensor, nn
+
+from models.kernels.geometry import axes_of
+from models.kernels.simd import LANES, Floats, Indices, load, store, zeros
+
+
+class DepthwiseConv(nn.Module):
+    @staticmethod
+    def can_replace(conv: nn.Conv2d) -> bool:
+        plain = (conv.kernel_size, conv.stride, conv.padding_mode) == ((3, 3), (1, 1), "reflect")
+        return (
+            plain
+            and conv.bias is None
+            and conv.groups == conv.in_channels == conv.out_channels >= LANES
+        )
+
+    def __init__(self, conv: nn.Conv2d) -> None:
+        super().__init__()
+        self.axis = axes_of(conv)[0]
+        self.weights = conv.weight.detach().flatten(1).T.contiguous().numpy()
+
+    def forward(self, x: Tensor) -> Tensor:
+        pictures = x.permute(0, 2, 3, 1).contiguous()
+        result = torch.empty(pictures.shape)
+        rows, columns = (self.axis.sources(side, -1, side + 1) for side in x.shape[2:])
+        for picture, output in zip(pictures.numpy(), result.numpy(), strict=True):
+            _convolve(picture, rows, columns, self.weights, output)
+        return result.permute(0, 3, 1, 2)
+
+
+@njit(parallel=True, cache=True)
+def _convolve(x: Floats, rows: Indices, columns: Indices, weights: Floats, y: Floats) -> None:
+    for row in prange(len(y)):
+        _row(x, rows[row:], columns, weights, y[row])
+
+
+@njit(cache=True)
+def _row(x: Floats, rows: Indices, columns: Indices, weights: Floats, y: Floats) -> None:
+    width, channels = y.shape
+    for column in range(width):
+        for first in range(0, channels, LANES):
+            c, total = min(first, channels - LANES), zeros(LANES)  # The last may overlap.
+            for i in range(3):
+                for j in range(3):
+                    value = load(x, (rows[i] * width + columns[column + j]) * channels + c, LANES)
+                    total = value * load(weights, (3 * i + j) * channels + c, LANES) + total
+            store(y, column * channels + c, total)
