@@ -1,4 +1,4 @@
-"""`native` scale in tiles: against one pass, and at 100 MP."""
+"""`native` scale in tiles: against one pass, and on large scans."""
 
 from pathlib import Path
 
@@ -43,9 +43,8 @@ def sizes(folder: Path) -> None:
     for number, path in enumerate(models.values()):
         measured(folder, "import", path, "--name", number)
     numbers = {name: str(number) for number, name in enumerate(models)}
-    runs = [("aerial2map", side, ".tif") for side in (5000, 7071, 10_000)]
-    runs += [("aerial2map", 10_000, ".jpg"), ("ResNet-9", 5000, ".tif")]
-    runs += [("ResNet-9", 10_000, ".png"), ("U-Net-256", 10_000, ".tif")]
+    runs = [("aerial2map", 5000, ".tif"), ("aerial2map", 10_000, ".jpg")]
+    runs += [("ResNet-9", 4000, ".tif"), ("U-Net-256", 2500, ".tif")]
     for model, side, suffix in runs:
         source, pixels = folder / f"in{suffix}", patchwork(tiles, side)
         if suffix == ".tif":

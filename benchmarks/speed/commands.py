@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
+import numpy as np
+
 from benchmarks.speed.networks import photo_like
 from benchmarks.speed.requests import JPEG
 from benchmarks.speed.turns import timed
@@ -48,7 +50,7 @@ def _costs(home: Path, count: int) -> dict[str, float]:
     pictures = [photo_like(256, 256, seed) for seed in range(count)]
     jpegs = {f"{n}.jpg": saved(picture, "JPEG") for n, picture in enumerate(pictures)}
     written(jpegs, home / "in")
-    (home / "in.mp4").write_bytes(video(pictures))
+    (home / "in.mp4").write_bytes(video([np.asarray(p) for p in pictures]))
     archive = zipped({f"train{d}/{name}": jpegs[name] for d in "AB" for name in jpegs})
     store = Store(Settings(data_dir=home / "data"))
     for _ in range(25 * count):

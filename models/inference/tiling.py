@@ -20,6 +20,8 @@ from models.networks.base import Generator, mirrored_out, padded_side, to_batch
 from models.spec.cost import MEASURED_PIXELS, MEASURING_PASSES, one_pass_pixels
 
 Progress = Callable[[float], None]
+_GLIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
+_MMAP_THRESHOLD, _MMAP_MAX = -3, -4  # from malloc.h
 
 
 class Tiling(NamedTuple):
@@ -94,9 +96,7 @@ class Tiles:
         return np.vstack([np.hstack(row) for row in rows])
 
     def _input(self, rows: Span, columns: Span) -> Tensor:
-        if self._count > 1 and sys.platform == "linux":
-            # What is kept between tiles pins holes in glibc's heap, which grow past 1 GB.
-            ctypes.CDLL(None).malloc_trim(0)
+        _tune_allocator(tiled=self._count > 1)
         batch = to_batch(self._levels[rows.read, columns.read][None], self._device)
         return mirrored_out(batch, self._network.multiple)
 
@@ -125,6 +125,15 @@ class Tiles:
         if span.kept.stop < span.read.stop:
             return span.inside
         return slice(span.inside.start, padded_side(span.inside.stop, self._network.multiple))
+
+
+def _tune_allocator(tiled: bool) -> None:
+    """One pass is fastest within glibc's heap. What is kept between tiles would pin holes in it."""
+    if _GLIBC:
+        _GLIBC.mallopt(_MMAP_MAX, 2**16 * tiled)
+        if tiled:
+            _GLIBC.mallopt(_MMAP_THRESHOLD, 2**25)
+            _GLIBC.malloc_trim(0)
 
 
 def _look(levels: Array) -> Array:
