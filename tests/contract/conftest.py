@@ -1,4 +1,4 @@
-"""Every test in this folder runs twice: on the embedded queue, and on a cluster with Celery."""
+"""Unless marked, each test here runs twice: on the embedded queue, and on a Celery cluster."""
 
 import pytest
 

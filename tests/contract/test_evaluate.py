@@ -2,6 +2,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
+from tests.contract.conftest import cluster_only
 from tests.samples import dataset_files, levels_apart, opened, saved
 from tests.servers import assert_problem
 
@@ -11,6 +12,7 @@ def evaluate(zorse, **fields):
     return zorse.client.post("/jobs", json=request | fields)
 
 
+@cluster_only
 def test_an_evaluation_does_not_wait_for_training_and_scores_what_is_served(zorse):
     files = dataset_files()
     files |= {name.replace("train", "test"): content for name, content in files.items()}

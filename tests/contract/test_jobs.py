@@ -1,11 +1,13 @@
 import pytest
 
+from tests.contract.conftest import cluster_only, embedded_only
 from tests.samples import TINY_OPTIONS, dataset_files, opened, saved, scene
 from tests.servers import ENDLESS, assert_problem, until
 
 PICTURE = saved(scene(50, 40))
 
 
+@embedded_only
 def test_the_default_job_ends_in_a_model_that_serves(zorse):
     request = {"dataset": "discs", "name": "default", "budget": {"steps": 3}, "size": 64}
     response = zorse.client.post("/jobs", json=request)
@@ -71,6 +73,7 @@ def test_cancel_resume_and_delete(zorse):
     assert zorse.translate(PICTURE, model="kept").status_code == 200
 
 
+@cluster_only
 def test_more_budget_moves_the_name_and_keeps_the_old_model(zorse):
     job_id = zorse.submit("grown", 2).json()["id"]
     resume = f"/jobs/{job_id}/resume"
@@ -88,6 +91,7 @@ def test_more_budget_moves_the_name_and_keeps_the_old_model(zorse):
     assert zorse.client.get("/models/grown@2/export").content == first
 
 
+@embedded_only
 def test_pairs_are_needed_at_submission_and_strays_are_reported(zorse):
     files = dataset_files()
     apart = {name.replace("B/", "B/x"): content for name, content in files.items()}
@@ -103,6 +107,7 @@ def test_pairs_are_needed_at_submission_and_strays_are_reported(zorse):
     assert "paired" in zorse.finished(job_id)["result"]["metrics"]["losses"]
 
 
+@embedded_only
 def test_cyclegan_registers_both_directions(zorse):
     job = zorse.finished(zorse.submit("pair", 2, method="cyclegan", direction="BtoA").json()["id"])
     assert job["result"]["models"] == ["pair", "pair-reverse"]

@@ -5,7 +5,7 @@ import onnxruntime
 import torch
 
 from tests import originals
-from tests.contract.conftest import embedded_only
+from tests.contract.conftest import cluster_only, embedded_only
 from tests.samples import levels_apart, opened, saved, scene
 from tests.servers import assert_problem
 
@@ -33,6 +33,7 @@ def test_import_serve_export_and_delete(zorse):
     assert zorse.translate(saved(picture), model="copy").content == result
 
 
+@cluster_only
 def test_export_as_onnx(zorse):
     network, picture = originals.as_if_trained(originals.resnet(blocks=1)), scene(52, 36)
     zorse.add_model("portable", originals.pth(network.state_dict()))

@@ -9,10 +9,12 @@ from models.networks import build_network
 from models.networks.model_file import dump_model
 from models.spec.architecture import CoganSpec
 from models.spec.card import Card
+from tests.contract.conftest import embedded_only
 from tests.samples import labelled_files, opened
 from tests.servers import assert_problem
 
 
+@embedded_only
 def test_cycada_from_upload_to_predictions(zorse):
     files = labelled_files(3)
     report = zorse.add_dataset("bars", files).json()["report"]

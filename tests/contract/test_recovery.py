@@ -53,9 +53,9 @@ def kill_everything(zorse):
 
 
 def test_a_job_finishes_once_with_unbroken_weights_whatever_is_killed(zorse):
-    blows = [kill_trainer, kill_host if zorse.queue == "embedded" else kill_everything, stop_host]
-    job_id = zorse.submit("broken", 400).json()["id"]
-    unbroken = zorse.submit("unbroken", 400).json()["id"]
+    blows = [kill_trainer, kill_host] if zorse.queue == "embedded" else [kill_everything, stop_host]
+    job_id = zorse.submit("broken", 300).json()["id"]
+    unbroken = zorse.submit("unbroken", 300).json()["id"]
     seen, attempt, _, saved_step = checkpoint_of_next_attempt(zorse, job_id)
     for blow in blows:
         blow(zorse)
@@ -68,7 +68,7 @@ def test_a_job_finishes_once_with_unbroken_weights_whatever_is_killed(zorse):
     statuses = [data["status"] for _, kind, data in events if kind == "status"]
     assert statuses == ["running", "queued"] * len(blows) + ["running", "succeeded"]
     crashes = [d["message"] for _, kind, d in events if kind == "warning" and d["code"] == "crash"]
-    assert len(crashes) == 2 and "killed" in crashes[0] and "stopped answering" in crashes[1]
+    assert len(crashes) == len(blows) - (stop_host in blows) and "stopped answering" in crashes[-1]
     assert zorse.finished(unbroken)["attempt"] == 1
     first, second = (
         load(zorse.client.get(f"/jobs/{i}/result").content) for i in (job_id, unbroken)

@@ -173,7 +173,8 @@ def test_both_apis_serve_a_job_that_another_machine_trained(zorse):
 
 @cluster_only
 def test_64_clients_get_their_own_results_and_memory_stays_flat(zorse):
+    """`make benchmark-load` is the same at full size."""
     zorse.add_model("tiny", originals.pth(originals.resnet(blocks=1).state_dict()), size=16)
-    outcome = run_load(zorse, clients=64, requests=5000, side=16, model="tiny")
-    assert (outcome.wrong, len(outcome.seconds)) == (0, 5000)
+    outcome = run_load(zorse, clients=64, requests=1000, side=16, model="tiny")
+    assert (outcome.wrong, len(outcome.seconds)) == (0, 1000)
     assert outcome.memory[-1] - outcome.memory[2] < 10 * 2**20

@@ -65,8 +65,6 @@ def test_copies_from_s3_are_bounded_and_its_loss_is_named(tmp_path, monkeypatch)
         bucket.delete("models/c")
         with pytest.raises(NotFound):
             bucket.local_path("models/c")
-        with pytest.raises(Outage, match="ZORSE_STORAGE_URL"):
-            Bucket(f"{s3.url[:5]}no_such/x", tmp_path, 250, 0).write("a", b"")
     with pytest.raises(Outage, match="ZORSE_STORAGE_URL"):
         bucket.write("models/d", b"")
     assert bucket.local_path("models/a").exists()

@@ -72,6 +72,7 @@ class CeleryQueue:
     @_reaching_redis()
     def check_ready(self) -> None:
         self._check_alive("translate")
+        self._check_alive("convert")
 
     @_reaching_redis()
     def runs_here(self, queue: broker.QueueName) -> bool:
