@@ -12,7 +12,6 @@ import httpx
 import psutil
 
 from tests.backends import S3, Postgres, Redis, free_port, until
-from tests.backends import program as program
 from tests.samples import TINY_OPTIONS, dataset_files, zipped
 
 ZORSE = str(Path(sys.executable).with_name("zorse"))

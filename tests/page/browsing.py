@@ -9,7 +9,7 @@ from playwright.sync_api import expect
 from models.networks import build_network
 from models.networks.model_file import dump_model
 from models.spec.card import Card
-from tests.servers import program
+from tests.backends import program
 from worker.records.models import model_key
 from worker.settings import Settings
 from worker.store import Store

@@ -5,8 +5,9 @@ import re
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
+from tests.backends import program
 from tests.page.browsing import KEY
-from tests.servers import Deployment, program
+from tests.servers import Deployment
 
 FLAGS = [
     "--disable-background-networking",
