@@ -68,9 +68,9 @@ class Service:
         self.store.models.get(DEFAULT_MODEL)  # The database answers.
 
     def translate(self, image: IO[bytes], model: Model, request: TranslateRequest) -> Answer:
-        size = check_quick(image, model.used_to("translate"), request, self.settings)
+        size, batch = check_quick(image, model.used_to("translate"), request, self.settings)
         with self.room.seat(size):
-            return self._serve("translate", model, dict(request), image.read())
+            return self._serve("translate", model, dict(request), image.read(), batch)
 
     def translate_later(
         self,
@@ -114,7 +114,8 @@ class Service:
 
     def predict(self, image: IO[bytes], model: Model) -> Answer:
         """JSON for a class, or a PNG for a mask."""
-        with self.room.seat(check_quick(image, model.used_to("predict"), None, self.settings)):
+        size, _ = check_quick(image, model.used_to("predict"), None, self.settings)
+        with self.room.seat(size):
             return self._serve("predict", model, {}, image.read())
 
     def generate(self, request: GenerateRequest) -> Answer:
@@ -127,8 +128,16 @@ class Service:
         with self.room.seat():
             return self._serve("generate", model, dict(request))
 
-    def _serve(self, use: Use, model: Model, request: dict[str, Any], image: bytes = b"") -> Answer:
-        reply = self._call("serve", {"use": use, "model": model.key, "request": request}, image)
+    def _serve(
+        self,
+        use: Use,
+        model: Model,
+        request: dict[str, Any],
+        image: bytes = b"",
+        batch: str | None = None,
+    ) -> Answer:
+        fields = {"use": use, "model": model.key, "request": request, "batch": batch}
+        reply = self._call("serve", fields, image)
         return Answer(reply.body, reply.fields["media_type"])
 
     def add_dataset(self, name: str, source: Source, request: DatasetRequest) -> Dataset:

@@ -38,6 +38,7 @@ class Settings(BaseSettings):
     cache_bytes: PositiveInt = 40 * 2**30
 
     tile_px: int | None = Field(None, ge=16)
+    fast_gpu: bool = False
     checkpoint_every_s: PositiveFloat = 50  # With a step and the saving, within a minute.
     lease_s: PositiveFloat = 20
     stall_s: PositiveFloat = 900

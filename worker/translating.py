@@ -11,8 +11,9 @@ from typing import IO
 from pydantic import BaseModel
 
 from models.errors import Invalid, Outage
+from models.inference.machine import Machine
 from models.inference.media import translate_file
-from models.inference.tiling import Progress, Tiling
+from models.inference.tiling import Progress
 from models.inference.translator import Translator
 from models.spec.requests import TranslateRequest
 from worker.datasets.results import plan
@@ -35,8 +36,8 @@ class Tally(BaseModel):
         return self.translated + self.copied + len(self.failed)
 
 
-def tiling_of(settings: Settings) -> Tiling:
-    return Tiling(settings.tile_px, settings.data_dir)
+def machine_of(settings: Settings) -> Machine:
+    return Machine(settings.tile_px, settings.data_dir, settings.fast_gpu)
 
 
 def seldom(progress: Progress, at_once: bool = False) -> Progress:

@@ -1,8 +1,14 @@
 """Write result files."""
 
 import contextlib
+import shutil
 from collections.abc import Iterator
 from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from worker.records.types import Job
+    from worker.service import Service
 
 
 @contextlib.contextmanager
@@ -20,3 +26,8 @@ def whole_file(path: Path) -> Iterator[Path]:
 def write_whole(path: Path, content: bytes) -> None:
     with whole_file(path) as partial:
         partial.write_bytes(content)
+
+
+def copy_output(service: "Service", job: "Job", path: Path) -> None:
+    with whole_file(path) as partial:
+        shutil.copyfile(service.store.files.local_path(service.output_key(job)), partial)

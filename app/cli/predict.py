@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 import typer
 
 from app.cli.follow import follow
-from app.cli.output import write_whole
+from app.cli.output import copy_output, write_whole
 from app.cli.pictures import for_each, found_model, pictures_in, still_to_do
 from app.cli.session import open_service
 from models.errors import Invalid
@@ -61,7 +61,7 @@ def _run_job(service: "Service", request: PredictRequest, target: Path | None) -
     job = follow(service, service.submit(request).id)
     assert job.result
     if target:
-        write_whole(target, service.store.files.local_path(service.output_key(job)).read_bytes())
+        copy_output(service, job, target)
     print(json.dumps(job.result["metrics"], indent=2))
 
 

@@ -9,7 +9,7 @@ import typer
 
 from app.cli.console import console
 from app.cli.follow import follow
-from app.cli.output import whole_file
+from app.cli.output import copy_output, whole_file
 from app.cli.pictures import files_in, for_each, found_model, still_to_do
 from app.cli.session import open_service
 from models.errors import Invalid
@@ -86,8 +86,7 @@ def _run_job(service: "Service", request: TranslateSplitRequest, target: Path) -
         raise Invalid("A data set's split comes back as a zip. End OUT with .zip.")
     job = follow(service, service.submit(request).id)
     assert job.result
-    with whole_file(target) as partial:
-        shutil.copyfile(service.store.files.local_path(service.output_key(job)), partial)
+    copy_output(service, job, target)
     _check_none(len(job.result["metrics"]["failed"]))
 
 

@@ -11,7 +11,7 @@ import torch
 from models.imaging.raster import Array
 from models.imaging.resize import resize
 from models.inference.importing import import_model
-from models.inference.tiling import Tiling
+from models.inference.machine import Machine
 from models.inference.translator import Translator
 from models.networks.base import Generator
 from models.spec.requests import ImportRequest
@@ -51,7 +51,7 @@ def checkpoints(folder: Path) -> dict[str, Path]:
 def translator_of(path: Path, tile_px: int | None = None) -> Translator:
     network, card = import_model(path, ImportRequest())
     assert isinstance(network, Generator)
-    return Translator(network, card, Tiling(tile_px))
+    return Translator(network, card, Machine(tile_px))
 
 
 def measured(folder: Path, *arguments: object) -> tuple[float, float]:

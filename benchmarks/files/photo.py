@@ -7,7 +7,7 @@ import numpy as np
 from PIL import Image
 
 from benchmarks.files.inputs import grainy, pictures
-from benchmarks.speed.turns import clocks_of, take_turns
+from benchmarks.speed.turns import clock_of, take_turns
 from tests.samples import levels_apart, opened, saved
 from tests.servers import Deployment
 
@@ -17,20 +17,15 @@ def main(folder: Path) -> None:
     jpeg = saved(photo, "JPEG", quality=92)
     wide = saved(photo, "JPEG", quality=92, icc_profile=imagecodecs.cms_profile("adobergb"))
     with Deployment(folder) as zorse:
-        times = take_turns(
-            clocks_of(
-                {
-                    "Pillow, at its default quality": lambda: saved(opened(jpeg), "JPEG"),
-                    "Pillow, at Zorse's quality": lambda: saved(
-                        opened(jpeg), "JPEG", quality=95, subsampling=0
-                    ),
-                    "request": lambda: zorse.translate(jpeg).raise_for_status(),
-                    "request, wide-gamut profile": lambda: zorse.translate(wide).raise_for_status(),
-                }
+        work = {
+            "Pillow, at its default quality": lambda: saved(opened(jpeg), "JPEG"),
+            "Pillow, at Zorse's quality": lambda: saved(
+                opened(jpeg), "JPEG", quality=95, subsampling=0
             ),
-            turns=3,
-            calls=5,
-        )
+            "request": lambda: zorse.translate(jpeg).raise_for_status(),
+            "request, wide-gamut profile": lambda: zorse.translate(wide).raise_for_status(),
+        }
+        times = take_turns({name: clock_of(own) for name, own in work.items()}, turns=3, calls=5)
         apart = levels_apart(opened(zorse.translate(jpeg, format="png").content), opened(jpeg))
     default, same, *_ = times.values()
     for name, ms in times.items():

@@ -1,41 +1,41 @@
 """How soon things start, and how their cost grows with the work."""
 
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from benchmarks.speed.networks import photo_like
-from benchmarks.speed.requests import JPEG
+from benchmarks.speed.doors import command
+from benchmarks.speed.networks import jpeg_of, photo_like
 from benchmarks.speed.turns import timed
 from models.spec.requests import TranslateSplitRequest
 from tests.samples import saved, written, zipped
-from tests.servers import ZORSE, Deployment, environment
+from tests.servers import Deployment
 from tests.videos import video
 from worker.settings import Settings
 from worker.store import Store
 
 
 def _command(home: Path, *arguments: str) -> float:
-    quiet = subprocess.DEVNULL
-    run = partial(subprocess.run, check=True, cwd=home, stdout=quiet, stderr=quiet)
-    return timed(lambda: run([ZORSE, *arguments], env=environment(home)))
+    return timed(lambda: command(home, *arguments))
 
 
 def starts(folder: Path) -> None:
+    jpeg = jpeg_of(256, 256)
+
     def served(home: Path) -> float:
         zorse = Deployment(home)
         try:
-            return timed(lambda: zorse.__enter__().translate(JPEG).raise_for_status())
+            return timed(lambda: zorse.__enter__().translate(jpeg).raise_for_status())
         finally:
             zorse.__exit__()
 
     with tempfile.TemporaryDirectory() as name:
-        home = written({"a.jpg": JPEG}, Path(name))
+        home = written({"a.jpg": jpeg}, Path(name))
         clocks = {
             "zorse --help": partial(_command, home, "--help"),
             "zorse translate, one picture": partial(_command, home, "translate", "a.jpg", "b.jpg"),
@@ -58,11 +58,18 @@ def _costs(home: Path, count: int) -> dict[str, float]:
         store.jobs.cancel(store.jobs.submit(request, {}).id)
     with Deployment(home) as zorse:
         post, get = zorse.client.post, zorse.client.get
+
+        def every_job() -> None:
+            page: Any = {"data": [{"id": ""}], "has_more": True}
+            while page["has_more"]:
+                page = get("/jobs", params={"after": page["data"][-1]["id"]}).json()
+
         work: dict[str, Callable[[], object]] = {
             "Upload, of twice as many": lambda: post(
                 "/datasets", files={"file": archive}, data={"name": "d"}
             ).raise_for_status(),
-            "GET /jobs, with 25 times as many": lambda: get("/jobs").raise_for_status(),
+            "A page of jobs, of 25 times as many": lambda: get("/jobs").raise_for_status(),
+            "Every page of them": every_job,
         }
         costs = {name: timed(own) for name, own in work.items()}
     return costs | {
@@ -77,4 +84,4 @@ def growth(folder: Path) -> None:
         small, large = _costs(Path(first), 40), _costs(Path(second), 400)
     print("\nSeconds for 40 and for 400 pictures, start-up included")
     for name in small:
-        print(f"{name:34}{small[name]:7.2f}{large[name]:7.2f}{large[name] / small[name]:6.1f}x")
+        print(f"{name:38}{small[name]:7.2f}{large[name]:7.2f}{large[name] / small[name]:6.1f}x")

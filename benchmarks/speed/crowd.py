@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-import tempfile
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -15,13 +14,13 @@ from pathlib import Path
 import psutil
 
 from benchmarks.speed.client import request_to
-from benchmarks.speed.requests import JPEG, QUEUES, add_resnet, memory_mb
+from benchmarks.speed.doors import QUEUES, memory_mb, serving
+from benchmarks.speed.networks import jpeg_of
 from benchmarks.speed.turns import peak_mb, take_turns
 from tests.backends import free_port, until
-from tests.servers import Deployment
 from worker.processes import KEEP_MEMORY
 
-CLIENTS, EACH = 16, 2
+CLIENTS, JPEG = 16, jpeg_of(256, 256)
 
 
 @contextlib.contextmanager
@@ -45,16 +44,16 @@ def _litserve(workers: int) -> Iterator[tuple[int, psutil.Process]]:
         server.wait()
 
 
-def seconds_each(port: int | None) -> float:
+def seconds_each(port: int | None, each: int = 2) -> float:
     def client(_: int) -> None:
         request = request_to(port, JPEG, model="resnet9")
-        for _ in range(EACH):
+        for _ in range(each):
             request()
 
     started = time.perf_counter()
     with ThreadPoolExecutor(CLIENTS) as pool:
         list(pool.map(client, range(CLIENTS)))
-    return (time.perf_counter() - started) / (CLIENTS * EACH)
+    return (time.perf_counter() - started) / (CLIENTS * each)
 
 
 def measure(folder: Path) -> None:
@@ -66,12 +65,11 @@ def measure(folder: Path) -> None:
             memory[name] = peak_mb(*(p.pid for p in (server, *server.children(recursive=True))))
         peers = list(ports)
         for queue in QUEUES:
-            home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-            add_resnet(zorse := stack.enter_context(Deployment(home, queue)))
+            zorse = stack.enter_context(serving(queue, "resnet9"))
             ports[name := f"Zorse, {queue}"] = zorse.client.base_url.port
             request_to(ports[name], JPEG, model="resnet9")()
             memory[name] = memory_mb(zorse)
-        times = take_turns({n: partial(seconds_each, port) for n, port in ports.items()}, 2, 1)
+        times = take_turns({n: partial(seconds_each, port) for n, port in ports.items()}, 3, 1)
     print(f"\nResNet-9 at 256 px, {CLIENTS} clients: requests a second")
     for name, ms in times.items():
         speed = min(times[peer] for peer in peers) / ms

@@ -1,9 +1,11 @@
-"""The forward pass, beside every peer's."""
+"""Imported networks, bare and through each interface, beside every peer's forward pass."""
 
 import contextlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from benchmarks.speed.doors import COMMAND, doors, memory_mb
+from benchmarks.speed.networks import jpeg_of
 from benchmarks.speed.runtimes import PEERS, Size, export, forward_pass
 from benchmarks.speed.turns import Apart, apart, peak_mb, take_turns
 
@@ -25,14 +27,18 @@ def running(
 
 def measure(folder: Path, cases: list[tuple[str, Size]] = CASES) -> None:
     for name, size in cases:
-        with running([*PEERS, "Zorse"], name, size, folder) as contestants:
-            clocks = {runtime: own.seconds for runtime, own in contestants.items()}
-            times = take_turns(clocks, turns=3, calls=5 if size[0] < 500 else 1)
-            fastest = min(times[peer] for peer in PEERS)
-            print(f"\n{name} at {size[0]}x{size[1]}: ms, speed against the fastest peer, error")
-            for runtime, own in contestants.items():
-                levels = 127.5 * abs(own.first_result - contestants["eager"].first_result).max()
-                print(
-                    f"{runtime:16}{times[runtime]:8.1f}{fastest / times[runtime]:7.2f}x"
-                    f"{levels:8.3f} levels{peak_mb(own.pid):7,} MB"
-                )
+        calls = 8 if size[0] < 500 else 2
+        with (
+            running([*PEERS, "Zorse"], name, size, folder) as bare,
+            doors(name, jpeg_of(*size), 2 * calls) as (clocks, servers),
+        ):
+            clocks = {runtime: own.seconds for runtime, own in bare.items()} | clocks
+            times = take_turns(clocks, 3, calls, once=[COMMAND])
+            notes = {queue: f"{memory_mb(zorse):7,} MB" for queue, zorse in servers.items()}
+            for runtime, own in bare.items():
+                levels = 127.5 * abs(own.first_result - bare["eager"].first_result).max()
+                notes[runtime] = f"{peak_mb(own.pid):7,} MB{levels:8.3f} levels"
+        fastest = min(times[peer] for peer in PEERS)
+        print(f"\n{name} at {size[0]}x{size[1]}: ms, speed against the fastest peer, memory, error")
+        for side, ms in times.items():
+            print(f"{side:16}{ms:8.1f}{fastest / ms:7.2f}x{notes.get(side, '')}")

@@ -1,16 +1,20 @@
-"""The CUDA path, beside eager float32 on the same device."""
+"""The CUDA path, plain and fast, beside eager float32 on the same device."""
 
+import os
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import torch
 
+from benchmarks import quality
 from benchmarks.speed import steps
 from benchmarks.speed.crowd import seconds_each
+from benchmarks.speed.doors import serving
 from benchmarks.speed.networks import batch_of, original, photo_like
-from benchmarks.speed.requests import add_resnet
-from benchmarks.speed.turns import Work, apart, take_turns
-from tests.servers import Deployment
+from benchmarks.speed.turns import Clock, Work, apart, take_turns
+
+EACH, MINUTES = 16, 3  # requests from each client, and training
 
 
 def _eager(device: str) -> Work:
@@ -24,14 +28,18 @@ def measure(folder: Path, device: str = "cuda") -> None:
         print("\nThere is no CUDA device.")
         return
     with (
-        tempfile.TemporaryDirectory() as home,
-        Deployment(Path(home)) as zorse,
+        serving("embedded", "resnet9") as plain,
+        serving("embedded", "resnet9", fast_gpu=True) as fast,
         apart(_eager, device) as eager,
     ):
-        add_resnet(zorse)
-        port = zorse.client.base_url.port
-        times = take_turns({"eager": eager.seconds, "Zorse": lambda: seconds_each(port)}, 3, 3)
+        clocks: dict[str, Clock] = {"eager": eager.seconds}
+        for name, zorse in (("plain", plain), ("fast", fast)):
+            clocks[name] = partial(seconds_each, zorse.client.base_url.port, EACH)
+        times = take_turns(clocks, 3, 3)
     print(f"\nResNet-9 at 256 px on {device}: bare forward passes, and whole requests, a second")
     for name, ms in times.items():
         print(f"{name:6}{1000 / ms:8.1f}{times['eager'] / ms:7.2f}x")
     steps.measure(folder, device)
+    with tempfile.TemporaryDirectory() as data:
+        os.environ.update(ZORSE_DATA_DIR=data, ZORSE_FAST_GPU="1")
+        print(f"\nThe default job after {MINUTES} minutes:", quality.measure("zebra", MINUTES))

@@ -8,7 +8,7 @@ from PIL import Image
 from torch import nn
 
 from tests import originals
-from tests.samples import scene
+from tests.samples import saved, scene
 
 NETWORKS: dict[str, Callable[[], nn.Module]] = {
     "resnet9": lambda: originals.resnet(width=64, blocks=9),
@@ -28,6 +28,11 @@ def photo_like(width: int, height: int, seed: int = 0) -> Image.Image:
     grain = np.random.default_rng(seed).normal(0, 12, (height, width, 3))
     pixels = np.asarray(scene(width, height, seed)) + grain
     return Image.fromarray(pixels.clip(0, 255).astype(np.uint8))
+
+
+def jpeg_of(width: int, height: int, seed: int = 0) -> bytes:
+    content: bytes = saved(photo_like(width, height, seed), "JPEG", quality=90)
+    return content
 
 
 def batch_of(picture: Image.Image) -> torch.Tensor:

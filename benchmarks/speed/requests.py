@@ -1,61 +1,43 @@
-"""Whole HTTP requests: beside the peers' bare forward passes, and beside their own work."""
+"""The shipped model through each interface, and what the service adds to its work."""
 
 import io
 import statistics
-import tempfile
 import time
-from functools import partial
 from pathlib import Path
 
 from benchmarks.speed.client import request_to
+from benchmarks.speed.doors import COMMAND, doors, memory_mb, serving
 from benchmarks.speed.engines import running
-from benchmarks.speed.networks import original, photo_like
-from benchmarks.speed.turns import Work, apart, clocks_of, peak_mb, take_turns, timed
+from benchmarks.speed.networks import jpeg_of
+from benchmarks.speed.turns import Work, apart, take_turns, timed
 from models import pretrained
 from models.imaging.picture import Limits
 from models.inference.media import translate_file
 from models.inference.translator import Translator
-from models.spec.requests import TranslateRequest
-from tests import originals
-from tests.samples import saved
-from tests.servers import ENDLESS, Deployment
-
-JPEG = saved(photo_like(256, 256), "JPEG", quality=90)
-QUEUES = ("embedded", "celery")
+from models.spec.requests import DEFAULT_MODEL, TranslateRequest
+from tests.servers import ENDLESS
 
 
-def add_resnet(zorse: Deployment) -> None:
-    zorse.add_model("resnet9", originals.pth(original("resnet9").state_dict())).raise_for_status()
-
-
-def memory_mb(zorse: Deployment) -> int:
-    return peak_mb(*(process.pid for name in zorse.processes for process in zorse.family(name)))
-
-
-def _without_service() -> Work:
-    translator = Translator.load(pretrained.FOLDER / "horse2zebra.safetensors")
-    request = TranslateRequest()
-    return lambda: translate_file(translator, io.BytesIO(JPEG), io.BytesIO(), request, Limits())
+def _without_service(jpeg: bytes) -> Work:
+    translator = Translator.load(pretrained.FOLDER / f"{DEFAULT_MODEL}.safetensors")
+    request = TranslateRequest(scale="native")
+    return lambda: translate_file(translator, io.BytesIO(jpeg), io.BytesIO(), request, Limits())
 
 
 def measure(folder: Path) -> None:
-    peers = ("eager", "OpenVINO", "ncnn")  # The others are slower on this network.
-    with running(peers, "resnet9", (256, 256), folder) as own, apart(_without_service) as bare:
-        for queue in QUEUES:
-            with tempfile.TemporaryDirectory() as home, Deployment(Path(home), queue) as zorse:
-                add_resnet(zorse)
-                ask = partial(request_to, zorse.client.base_url.port, JPEG)
-                clocks = {peer: own[peer].seconds for peer in peers} | {"bare": bare.seconds}
-                clocks |= clocks_of({"resnet9": ask(model="resnet9"), "shipped": ask()})
-                times = take_turns(clocks, turns=5, calls=5)
-                print(f"\nRequests at 256 px, {queue}: {memory_mb(zorse):,} MB")
-            best = min(peers, key=times.__getitem__)
-            for ours, peer in (("resnet9", best), ("shipped", "eager")):
-                speed = times[peer] / times[ours]
-                print(f"{ours:8}{times[ours]:7.1f} ms{speed:7.2f}x {peer}'s {times[peer]:.0f} ms")
-            print(
-                f"Beyond decoding, network and encoding: {times['shipped'] - times['bare']:.1f} ms"
-            )
+    for size, turns, calls in (((256, 256), 7, 8), ((1000, 752), 3, 2)):
+        with (
+            running(["eager"], "resnet9", size, folder) as peers,
+            apart(_without_service, jpeg := jpeg_of(*size)) as bare,
+            doors(DEFAULT_MODEL, jpeg, 4 * calls, imported=False) as (clocks, servers),
+        ):
+            clocks = {"eager ResNet-9": peers["eager"].seconds, "no service": bare.seconds} | clocks
+            times = take_turns(clocks, turns, calls, once=[COMMAND])
+            notes = {queue: f"{memory_mb(zorse):7,} MB" for queue, zorse in servers.items()}
+        print(f"\n{DEFAULT_MODEL} at {size[0]}x{size[1]}: ms, speed, ms beyond no service, memory")
+        for side, ms in times.items():
+            speed, added = times["eager ResNet-9"] / ms, ms - times["no service"]
+            print(f"{side:16}{ms:8.1f}{speed:7.2f}x{added:8.1f}{notes.get(side, '')}")
 
 
 def _p95_ms(request: Work) -> float:
@@ -66,12 +48,12 @@ def _p95_ms(request: Work) -> float:
 
 
 def while_training(folder: Path) -> None:
-    with tempfile.TemporaryDirectory() as home, Deployment(Path(home)) as zorse:
-        add_resnet(zorse)
+    with serving("embedded", "resnet9") as zorse:
         zorse.add_dataset("discs")
         port = zorse.client.base_url.port
         requests = {
-            model: request_to(port, JPEG, model=model) for model in ("horse2zebra", "resnet9")
+            model: request_to(port, jpeg_of(256, 256), model=model)
+            for model in ("horse2zebra", "resnet9")
         }
         idle = {model: _p95_ms(request) for model, request in requests.items()}
         job = zorse.submit("m", ENDLESS, method="auto", recipe="fast", size=256, options={})

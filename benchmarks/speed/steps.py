@@ -1,7 +1,9 @@
 """A `paper` training step, beside the authors' way of writing it in eager PyTorch."""
 
+import contextlib
 import tempfile
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor, nn
@@ -53,20 +55,27 @@ def _eager(method: str, device: str) -> Work:
     return step
 
 
-def _ours(method: str) -> Work:
+def _ours(method: str, fast_gpu: bool) -> Work:
     scratch = tempfile.TemporaryDirectory()
     run = start(
-        Path(scratch.name), method=method, recipe="paper", size=256, options={"batch_size": 1}
-    )
+        Path(scratch.name), fast_gpu=fast_gpu,
+        method=method, recipe="paper", size=256, options={"batch_size": 1},
+    )  # fmt: skip
     return lambda: scratch and run.method.step(0, 0)
 
 
 def measure(folder: Path, device: str = "cpu") -> None:
     print("\nA paper step on one picture a side: ms, speed")
     for method in ("cyclegan", "gcgan"):
-        with apart(_eager, method, device) as eager, apart(_ours, method) as ours:
-            contestants = {"eager": eager, "Zorse": ours}
-            times = take_turns({name: own.seconds for name, own in contestants.items()}, 3, 1)
+        with contextlib.ExitStack() as stack:
+            sides: dict[str, tuple[Any, ...]] = {
+                "eager": (_eager, method, device),
+                "Zorse": (_ours, method, False),
+            }
+            sides |= {} if device == "cpu" else {"fast": (_ours, method, True)}
+            contestants = {name: stack.enter_context(apart(*side)) for name, side in sides.items()}
+            clocks = {name: own.seconds for name, own in contestants.items()}
+            times = take_turns(clocks, 3, 1 if device == "cpu" else 20)
             for name, own in contestants.items():
                 speed = times["eager"] / times[name]
                 print(f"{method:10}{name:6}{times[name]:8.0f}{speed:7.2f}x{peak_mb(own.pid):7,} MB")

@@ -5,7 +5,7 @@ import multiprocessing
 import os
 import statistics
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterator, Mapping
 from functools import partial
 from multiprocessing.connection import Connection
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 from worker.processes import KEEP_MEMORY
 
 Work = Callable[[], Any]
+Clock = Callable[[], float]  # It does its work, and returns the seconds.
 SETTLE_S = 0.25  # for the last contestant's threads to stop spinning
 
 
@@ -23,8 +24,8 @@ def timed(work: Work) -> float:
     return time.perf_counter() - started
 
 
-def clocks_of(work: Mapping[str, Work]) -> dict[str, Callable[[], float]]:
-    return {name: partial(timed, own) for name, own in work.items()}
+def clock_of(work: Work) -> Clock:
+    return partial(timed, work)
 
 
 def peak_mb(*pids: int) -> int:
@@ -67,14 +68,15 @@ def apart(build: Callable[..., Work], *arguments: Any) -> Iterator[Apart]:
 
 
 def take_turns(
-    clocks: Mapping[str, Callable[[], float]], turns: int, calls: int
+    clocks: Mapping[str, Clock], turns: int, calls: int, once: Container[str] = ()
 ) -> dict[str, float]:
-    """Median milliseconds. Each clock does its work once, and returns the seconds."""
+    """Median milliseconds. Those called `once` a turn repeat their work themselves."""
     times: dict[str, list[float]] = {name: [] for name in clocks}
     for _ in range(turns):
         for name, clock in clocks.items():
             time.sleep(SETTLE_S)
-            if calls > 1:
+            count = 1 if name in once else calls
+            if count > 1:
                 clock()  # Untimed: it brings its weights back into the caches.
-            times[name] += [clock() for _ in range(calls)]
+            times[name] += [clock() for _ in range(count)]
     return {name: 1000 * statistics.median(own) for name, own in times.items()}

@@ -1,69 +1,23 @@
 """Make a network fast for serving by swapping its layers. Its results stay the same."""
 
 import contextlib
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 
-import numpy as np
 import torch
-from torch import Tensor, nn
+from torch import nn
 
+from models.inference.norms import KernelNorm, ServedNorm, swap_norms
 from models.kernels.depthwise import DepthwiseConv
 from models.kernels.direct import DirectConv
 from models.kernels.head import PhaseHead, SplitHead
-from models.kernels.norm import Moments, moments, normalise_
 from models.kernels.winograd import WinogradConv
-from models.networks.base import AnyNetwork, ConvNorm, Convolution
+from models.networks.base import AnyNetwork, Convolution
 from models.networks.painter import Painter
-from models.networks.resnet import Block, ResNetGenerator
+from models.networks.resnet import ResNetGenerator
 from models.networks.unet import UNetGenerator
 
-# Gives the statistics that a norm is to use, on seeing its H x W x C input.
-Steering = Callable[[nn.Module, Tensor], Moments]
-
-
-def _pixels_first(x: Tensor) -> Tensor:
-    return x.permute(0, 2, 3, 1).contiguous()
-
-
-class FusedConvNorm(nn.Module):
-    def __init__(self, layer: ConvNorm) -> None:
-        super().__init__()
-        conv, norm = layer.conv, layer.norm
-        conv.bias = None  # The norm cancels it.
-        self.conv: nn.Module = conv
-        ones = np.ones(conv.out_channels, np.float32)
-        self.weight = norm.weight.detach().cpu().numpy() if norm.affine else ones
-        self.bias = norm.bias.detach().cpu().numpy() if norm.affine else 0 * ones
-        self.eps, self.relu = norm.eps, layer.relu
-        self.steering: Steering | None = None
-
-    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        y = _pixels_first(self.conv(x))
-        for index, picture in enumerate(y):
-            mean, variance = self.steering(self, picture) if self.steering else moments(picture)
-            scale = (self.weight / np.sqrt(variance + self.eps)).astype(np.float32)
-            plus = None if residual is None else _pixels_first(residual)[index]
-            normalise_(picture, mean.astype(np.float32), scale, self.bias, self.relu, plus)
-        return y.permute(0, 3, 1, 2)
-
-
-class FusedBlock(nn.Module):
-    def __init__(self, block: Block) -> None:
-        super().__init__()
-        self.first, self.last = block.layers[:-1], block.layers[-1]
-
-    def forward(self, x: Tensor) -> Tensor:
-        y: Tensor = self.last(self.first(x), residual=x)
-        return y
-
-
-def _fuse(module: nn.Module) -> None:
-    for name, child in module.named_children():
-        _fuse(child)
-        if isinstance(child, ConvNorm):
-            setattr(module, name, FusedConvNorm(child))
-        elif isinstance(child, Block):
-            setattr(module, name, FusedBlock(child))
+# The other families are small, and gain nothing.
+FULL_SIZE = ResNetGenerator | UNetGenerator | Painter
 
 
 def _swap_convolutions(module: nn.Module, tile: int) -> None:
@@ -85,12 +39,10 @@ def _swap_convolutions(module: nn.Module, tile: int) -> None:
 
 def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
     """Change `network` in place, for inference only."""
-    network.eval().requires_grad_(False).to(device)
-    _fuse(network)
-    if device.type != "cpu":
-        # TF32 keeps ten bits, too few to promise the original's output within one level.
-        torch.backends.cudnn.allow_tf32 = False
-    elif isinstance(network, ResNetGenerator | UNetGenerator | Painter):
+    network.eval().requires_grad_(False)
+    swap_norms(network, KernelNorm if device.type == "cpu" else ServedNorm)
+    network.to(device)
+    if device.type == "cpu" and isinstance(network, FULL_SIZE):
         if isinstance(network, ResNetGenerator) and isinstance(network.head, nn.Conv2d):
             network.head = SplitHead(network.head)
         if isinstance(network, UNetGenerator) and isinstance(network.head, nn.ConvTranspose2d):
@@ -100,18 +52,8 @@ def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
     return network
 
 
-def norms_of(network: nn.Module) -> list[FusedConvNorm]:
-    """Those of an optimised network that depend on the whole picture."""
-    return [layer for layer in network.modules() if isinstance(layer, FusedConvNorm)]
-
-
 @contextlib.contextmanager
-def steered(network: nn.Module, steering: Steering | None) -> Iterator[None]:
-    norms = norms_of(network) if steering else []
-    for norm in norms:
-        norm.steering = steering
-    try:
+def inferring() -> Iterator[None]:
+    """Without TF32, whose ten bits are too few to promise the original's output within a level."""
+    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
         yield
-    finally:
-        for norm in norms:
-            norm.steering = None

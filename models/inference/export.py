@@ -6,16 +6,17 @@ from collections.abc import Callable
 from copy import deepcopy
 from pathlib import Path
 
-import numpy as np
 import onnxruntime
 import torch
 from torch import Tensor, nn
 
 from models.errors import ZorseError
+from models.imaging.blobs import blobs
 from models.imaging.picture import Pixels
-from models.imaging.resize import resize
+from models.inference.batching import Batcher
 from models.inference.engine import optimise
-from models.inference.tiling import Tiles, Tiling
+from models.inference.machine import Machine
+from models.inference.tiling import Tiles
 from models.networks.base import Generator, Network, TaskNetwork, run_padded, to_batch
 from models.networks.coder import Mapper
 from models.networks.model_file import load_model
@@ -74,7 +75,7 @@ def export_onnx(path: Path) -> bytes:
 
     session = onnxruntime.InferenceSession(content, providers=["CPUExecutionProvider"])
     for seed, shape in enumerate(CHECKED_SHAPES):
-        pixels = _sample((side, side) if side else shape, channels, seed)
+        pixels = blobs((side, side) if side else shape, channels, seed)
         (answer,) = session.run(None, {"image": to_batch(pixels[None], _CPU).contiguous().numpy()})
         expected, given = served(pixels), _comparable(network, torch.from_numpy(answer[0]))
         if expected.shape != given.shape or not (expected - given).abs().max() <= TOLERANCE:
@@ -90,14 +91,8 @@ def _comparable(network: Network, output: Tensor) -> Tensor:
 
 
 def _served(network: Network) -> Callable[[Pixels], Tensor]:
-    optimise(network, _CPU)
     if isinstance(network, Generator):
-        return lambda p: torch.from_numpy(Tiles(network, p, Tiling()).whole()).permute(2, 0, 1)
+        batcher = Batcher(network, _CPU)
+        return lambda p: torch.from_numpy(Tiles(batcher, p, Machine()).whole()).permute(2, 0, 1)
+    optimise(network, _CPU)
     return lambda pixels: _comparable(network, network(to_batch(pixels[None], _CPU))[0])
-
-
-def _sample(shape: tuple[int, ...], channels: int, seed: int) -> Pixels:
-    """Blobs at several scales, as a photo has."""
-    random = np.random.default_rng(seed)
-    layers = (random.normal(0, 35, (n, n, channels)).astype(np.float32) for n in (4, 16, 64))
-    return np.clip(128 + sum(resize(layer, shape) for layer in layers), 0, 255).astype(np.uint8)

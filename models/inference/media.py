@@ -54,7 +54,7 @@ class _Work:
             spare = None
             if file.header.height * file.header.width > IN_MEMORY_PIXELS:
                 spare = stack.enter_context(
-                    tempfile.TemporaryFile(dir=self.translator.tiling.scratch)
+                    tempfile.TemporaryFile(dir=self.translator.machine.scratch)
                 )
             if spare and picture.format != "tiff":
                 alpha = None if picture.alpha is None else on_disk(picture.alpha, spare)

@@ -4,14 +4,13 @@ from pathlib import Path
 from typing import Any, Self
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from models.errors import TooLarge
 from models.imaging.labels import Classes, Truth, encode_mask
 from models.imaging.picture import Pixels
 from models.imaging.resize import resize
-from models.inference.engine import optimise
+from models.inference.engine import inferring, optimise
 from models.networks.base import TaskNetwork, best_device, to_batch
 from models.networks.model_file import load_model
 from models.spec.architecture import SegmenterSpec
@@ -71,6 +70,6 @@ class Predictor:
                 f"the limit of {MAX_PIXELS:,} pixels. Crop it."
             )
         small = resize(pixels, shape, spec.resampling)
-        with torch.inference_mode():
+        with inferring():
             logits: Tensor = self._network(to_batch(small[None], self._device))[0]
         return logits.cpu().contiguous()

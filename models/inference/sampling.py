@@ -13,6 +13,7 @@ from models.imaging.encoding import encode
 from models.imaging.kinds import usual_suffix
 from models.imaging.levels import as_rgb
 from models.imaging.picture import Picture, Pixels
+from models.inference.engine import inferring
 from models.inference.values import stored
 from models.networks.base import Sampler
 from models.spec.architecture import CODER_PX, DcganSpec
@@ -27,7 +28,7 @@ def draw(sampler: Sampler, seed: int, count: int) -> list[Pixels]:
     """For each domain that it draws, count x height x width x channels of unrounded levels."""
     device, random = next(sampler.parameters()).device, torch.Generator().manual_seed(seed)
     batches = []
-    with torch.inference_mode():
+    with inferring():
         # Always whole batches, so that a sample is the same to the bit whatever the count.
         for _ in range(math.ceil(count / BATCH)):
             drawn = torch.stack(sampler.sample(sampler.noise(BATCH, random).to(device)))

@@ -1,6 +1,7 @@
 """How a picture of any size meets a network: `fit`, `resize` or `native`."""
 
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 import torch
@@ -8,9 +9,10 @@ import torch
 from models.imaging.levels import clipped, with_bands
 from models.imaging.raster import Array, Lazy, Raster, Window, in_rows, mapped
 from models.imaging.resize import resize, row_weights, shrunk
+from models.inference.batching import Batcher
 from models.inference.frames import Clip
-from models.inference.tiling import Progress, Tiles, Tiling
-from models.networks.base import Generator
+from models.inference.machine import Machine
+from models.inference.tiling import Progress, Tiles
 from models.spec.base import Scale
 from models.spec.cost import working_shape
 
@@ -19,24 +21,24 @@ Finish = Callable[[Window, Array], Array]
 
 
 def translated(
-    network: Generator,
+    batcher: Batcher,
     levels: Raster,
     scale: Scale,
     size: int,
     finish: Finish,
-    tiling: Tiling,
+    machine: Machine,
     clip: Clip | None = None,
     progress: Progress = lambda share: None,
 ) -> Raster:
     """The picture at its own size. Most of the work is done as it is read, from the top down."""
-    spec, shape = network.spec, levels.shape[:2]
+    spec, shape = batcher.network.spec, levels.shape[:2]
     working = working_shape(shape, spec, scale, size)
     inputs = mapped(lambda window: with_bands(clipped(window), spec.in_channels), levels)
     sample = finish(np.s_[0:1, 0:1], np.zeros((1, 1, spec.out_channels), np.float32))
     result_shape = (*shape, sample.shape[2])
 
     if working == shape and not clip:
-        tiles = Tiles(network, inputs, tiling, progress=progress)
+        tiles = Tiles(batcher, inputs, machine, progress=progress)
 
         def tile_row(number: int) -> Array:
             rows = tiles.rows[number].kept
@@ -52,13 +54,16 @@ def translated(
     small = shrunk(inputs, working)
     if clip:
         clip.look(small)
-    output = Tiles(network, small, tiling, clip.steady if clip else None, progress).whole()
-    before = with_bands(small, spec.out_channels)
-    change = clip.calmed(output - before) if clip else output - before
-    drawn = change if scale == "fit" else change + before
+    tiles = Tiles(batcher, small, machine, clip.steady if clip else None, progress)
+
+    @cache
+    def drawn() -> Array:
+        before = with_bands(small, spec.out_channels)
+        change = clip.calmed(tiles.whole() - before) if clip else tiles.whole() - before
+        return change if scale == "fit" else change + before
 
     def read(rows: slice, columns: slice) -> Array:
-        result = _enlarged(drawn, shape, rows)[:, columns]
+        result = _enlarged(drawn(), shape, rows)[:, columns]
         if scale == "fit":
             result += with_bands(
                 with_bands(levels[rows, columns], spec.in_channels), result.shape[2]

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor, nn
 
 from models.imaging.raster import Window
-from models.inference.engine import norms_of, steered
-from models.kernels.norm import Moments, moments
+from models.inference.engine import inferring
+from models.inference.norms import moments, norms_of, steered
+from models.kernels.norm import Moments
 
 Statistics = dict[nn.Module, Moments]  # by norm
 _IN_MEMORY_BYTES = 2**27
@@ -81,10 +82,10 @@ def _own_moments(x: Tensor, own: Window, sides: torch.Size) -> tuple[int, Moment
         slice(part.start * small // side, part.stop * small // side)
         for part, side, small in zip(own, sides, x.shape[:2], strict=True)
     )
-    return (rows.stop - rows.start) * (columns.stop - columns.start), moments(x[rows], columns)
+    return (rows.stop - rows.start) * (columns.stop - columns.start), moments(x[rows, columns])
 
 
-@torch.inference_mode()
+@inferring()
 def measure(
     stages: Sequence[nn.Module],
     tiles: Sequence[Tile],

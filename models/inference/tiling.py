@@ -10,11 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor
 
 from models.imaging.raster import Array, Raster, Window
-from models.inference.engine import Steering, norms_of, steered
+from models.inference.batching import Batcher
+from models.inference.machine import Machine
+from models.inference.norms import Steering
 from models.inference.statistics import Statistics, Steady, Tile, measure
 from models.networks.base import Generator, mirrored_out, padded_side, to_batch
 from models.spec.cost import MEASURED_PIXELS, MEASURING_PASSES, one_pass_pixels
@@ -22,13 +23,6 @@ from models.spec.cost import MEASURED_PIXELS, MEASURING_PASSES, one_pass_pixels
 Progress = Callable[[float], None]
 _GLIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
 _MMAP_THRESHOLD, _MMAP_MAX = -3, -4  # from malloc.h
-
-
-class Tiling(NamedTuple):
-    """What the machine allows."""
-
-    tile_px: int | None = None  # By default each network has its own.
-    scratch: Path | None = None
 
 
 class Span(NamedTuple):
@@ -59,34 +53,35 @@ class Tiles:
 
     def __init__(
         self,
-        network: Generator,
+        batcher: Batcher,
         levels: Raster,
-        tiling: Tiling,
+        machine: Machine,
         steady: Steady | None = None,
         progress: Progress = lambda share: None,
     ) -> None:
-        """`network` is an optimised one. `steady` smooths its statistics from frame to frame."""
-        self._network, self._levels, self._progress = network, levels, progress
-        self._device = next(network.parameters(), torch.empty(0)).device
-        sides, tile_px = levels.shape[:2], tiling.tile_px or network.tile_px
+        """`steady` smooths the network's statistics from frame to frame."""
+        self._batcher, self._levels, self._progress = batcher, levels, progress
+        self._network = network = batcher.network
+        sides, tile_px = levels.shape[:2], machine.tile_px or network.tile_px
         padded = math.prod(padded_side(side, network.multiple) for side in sides)
-        if not tiling.tile_px and padded <= one_pass_pixels(network.spec):
+        if not machine.tile_px and padded <= one_pass_pixels(network.spec):
             tile_px = max(sides)
         self.rows, self._columns = (spans(side, tile_px, network) for side in sides)
         self._done, self._before, self._count = 0, 0.0, len(self.rows) * len(self._columns)
-        self._steering: Steering | None = steady.measure if steady else None
-        if self._count > 1 and norms_of(network):
-            found = self._measured(steady, tiling.scratch)
+        self._steering: Steering | None = steady.measure if steady and batcher.has_norms else None
+        self._only: Callable[[], Array] | None = None
+        if self._count > 1 and batcher.has_norms:
+            found = self._measured(steady, machine.scratch)
             self._steering = lambda norm, _: found[norm]
+        elif self._count == 1 and not self._steering:
+            self._only = batcher.later(self._input(self.rows[0], self._columns[0]))
 
     def row(self, number: int) -> Iterator[tuple[Window, Array]]:
         rows = self.rows[number]
         for columns in self._columns:
-            with torch.inference_mode(), steered(self._network, self._steering):
-                output = self._network(self._input(rows, columns))[
-                    0, :, rows.inside, columns.inside
-                ]
-                levels = ((output + 1) * 127.5).permute(1, 2, 0).contiguous().cpu().numpy()
+            only, self._only = self._only, None  # The reader may change its result.
+            run = only or partial(self._batcher.run, self._input(rows, columns), self._steering)
+            levels = run()[0, rows.inside, columns.inside]
             self._done += 1
             self._progress(self._before + (1 - self._before) * self._done / self._count)
             yield (rows.kept, columns.kept), levels
@@ -97,7 +92,7 @@ class Tiles:
 
     def _input(self, rows: Span, columns: Span) -> Tensor:
         _tune_allocator(tiled=self._count > 1)
-        batch = to_batch(self._levels[rows.read, columns.read][None], self._device)
+        batch = to_batch(self._levels[rows.read, columns.read][None], self._batcher.device)
         return mirrored_out(batch, self._network.multiple)
 
     def _measured(self, steady: Steady | None, scratch: Path | None) -> Statistics:

@@ -10,28 +10,29 @@ from models.imaging.encoding import check_fits
 from models.imaging.levels import check_bands, to_levels, with_bands
 from models.imaging.picture import Picture, Pixels
 from models.imaging.raster import Array, Raster, Window, mapped, whole
-from models.inference.engine import optimise
+from models.inference.batching import Batcher
 from models.inference.frames import Clip
+from models.inference.machine import Machine
 from models.inference.scaling import Finish, translated
-from models.inference.tiling import Progress, Tiling
+from models.inference.tiling import Progress
 from models.inference.values import Values, blended
 from models.networks.base import Generator, best_device
 from models.networks.model_file import load_model
 from models.spec.card import Card
 from models.spec.requests import Serving, TranslateRequest
 
-_USUAL = Tiling()
+_USUAL = Machine()
 
 
 class Translator:
-    def __init__(self, network: Generator, card: Card, tiling: Tiling = _USUAL) -> None:
+    def __init__(self, network: Generator, card: Card, machine: Machine = _USUAL) -> None:
         """Takes `network` over, and changes it."""
-        self.card, self.tiling = card, tiling
-        self._network = optimise(network, best_device())
+        self.card, self.machine = card, machine
+        self.batcher = Batcher(network, best_device(), machine.fast_gpu)
 
     @classmethod
-    def load(cls, path: Path, tiling: Tiling = _USUAL) -> Self:
-        return cls(*load_model(path, Generator), tiling)
+    def load(cls, path: Path, machine: Machine = _USUAL) -> Self:
+        return cls(*load_model(path, Generator), machine)
 
     def translate(
         self,
@@ -72,4 +73,4 @@ class Translator:
         progress: Progress = lambda share: None,
     ) -> Raster:
         scale, size = self.card.serving(serving.scale, serving.size)
-        return translated(self._network, levels, scale, size, finish, self.tiling, clip, progress)
+        return translated(self.batcher, levels, scale, size, finish, self.machine, clip, progress)

@@ -7,7 +7,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from models.kernels.norm import moments, normalise_
+from models.kernels.norm import NOTHING, moments, normalise_
 from models.kernels.simd import Floats
 
 
@@ -18,10 +18,10 @@ class NormFunction(torch.autograd.Function):
     def forward(context: Any, x: Tensor, eps: float, relu: bool) -> Tensor:
         normed = x.detach().permute(0, 2, 3, 1).clone(memory_format=torch.contiguous_format)
         context.scales, context.floor = [], np.float32(0 if relu else -np.inf)
-        for picture in normed:
-            mean, variance = moments(picture)
-            context.scales.append(scale := ((variance + eps) ** -0.5).astype(np.float32))
-            normalise_(picture, mean.astype(np.float32), scale, 0 * scale, False, None)
+        ones = np.ones(x.shape[1], np.float32)
+        for picture in normed.numpy():
+            normalise_(picture, own := moments(picture), ones, 0 * ones, eps, False, NOTHING)
+            context.scales.append(((own.variance + eps) ** -0.5).astype(np.float32))
         context.save_for_backward(normed)
         return (normed.relu() if relu else normed).permute(0, 3, 1, 2)
 

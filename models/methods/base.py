@@ -29,6 +29,7 @@ class Setup:
     data: TrainingData
     backbones: Backbones
     init: Generator | None = None
+    fast_gpu: bool = False
 
 
 class Method(nn.Module):
@@ -43,7 +44,9 @@ class Method(nn.Module):
         super().__init__()
         self.options, self.data = setup.plan.options, setup.data
         self.source, self.target = setup.source, other(setup.source)
-        self.dtype = fast_dtype(self.data.device, self.options.precision == "auto")
+        self.fast_gpu = setup.fast_gpu and self.data.device.type == "cuda"
+        mixed = self.options.precision == "auto"
+        self.dtype = fast_dtype(self.data.device, self.fast_gpu) if mixed else torch.float32
         self.optimisers: list[Optimizer] = []
         self.credits: list[str] = []
         self.stages: Stages | None = None
@@ -54,6 +57,9 @@ class Method(nn.Module):
         nn.utils.convert_conv2d_weight_memory_format(self, torch.channels_last)
         if self.data.device.type == "cpu" and self.dtype == torch.float32:
             speed_up(self)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.data.device.type, torch.bfloat16, self.dtype == torch.bfloat16)
 
     def prepare(self, batches: int) -> None:
         """Measure the data before the first step. A resumed job skips this."""

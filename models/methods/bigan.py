@@ -13,7 +13,6 @@ from models.methods.coupled import Coupled
 from models.methods.optimisers import descend, optimiser_for, trainable
 from models.methods.stages import Stages
 from models.networks.coder import CodeClassifier, Coder, pair_critic
-from models.networks.precision import autocast
 from models.spec.architecture import CoderSpec, CodeTaskSpec
 from models.spec.noise import BiganOptions, CycleTbiganOptions, TbiganOptions
 from models.spec.options import GanOptions
@@ -76,7 +75,7 @@ class Bigan(Coupled):
         """`pictures` starts with those of `labelled`."""
         decoder = self.coder.decoders[side]
         noise = self.coder.noise(len(pictures)).to(pictures.device)
-        with autocast(self.dtype):
+        with self.autocast():
             codes = self.coder.encoder(pictures, side)
             encoded, decoded = self._judged(pictures, codes), self._judged(decoder(noise), noise)
             # Both losses come from the one pass, so the critic has been applied already.

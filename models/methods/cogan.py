@@ -11,7 +11,6 @@ from models.methods.coupled import Coupled
 from models.methods.optimisers import descend, optimiser_for, trainable
 from models.networks.base import Convolution
 from models.networks.cogan import FEATURES, CoganClassifier, CoganPair, own_layers, shared_layers
-from models.networks.precision import autocast
 from models.spec.architecture import CoganSpec, DigitTaskSpec
 from models.spec.noise import CoganOptions
 
@@ -66,7 +65,7 @@ class Cogan(Coupled):
     def step(self, number: int, spent: float) -> Losses:
         options = self.options
         source, target = self.draw(self.source, number), self.draw(self.target, number)
-        with autocast(self.dtype):
+        with self.autocast():
             with torch.no_grad():
                 fakes = self._fakes()
             real, fake = self._features([source.pictures, target.pictures]), self._features(fakes)
@@ -81,7 +80,7 @@ class Cogan(Coupled):
                 total = total + options.coupling * losses["coupling"]
         if not descend({self._of_critic: total}):
             return None
-        with autocast(self.dtype):
+        with self.autocast():
             losses["adversarial"] = self._judged(self._features(self._fakes()), REAL)
         if not descend({self._of_pair: losses["adversarial"]}):
             return None

@@ -9,7 +9,6 @@ from models.losses.task import task_loss
 from models.methods.base import Losses, Method
 from models.methods.optimisers import descend, numbers, optimiser_for, trainable
 from models.networks.base import Network, TaskNetwork, stretched
-from models.networks.precision import autocast
 from models.spec.architecture import CODER_PX
 from models.spec.base import Domain
 from models.spec.labels import Labelled
@@ -45,7 +44,7 @@ class Coupled(Method):
     def finish_step(self, losses: dict[str, Tensor], labelled: Drawn) -> Losses:
         """The baseline learns from every batch of labels that the task network does."""
         if self.baseline and labelled.labels is not None:
-            with autocast(self.dtype):
+            with self.autocast():
                 losses["source"] = task_loss(self.baseline(labelled.pictures), labelled.labels)
             if not descend({self._of_baseline: losses["source"]}):
                 return None

@@ -18,7 +18,6 @@ from models.networks import build_task_network
 from models.networks.base import Network, TaskNetwork, evaluating, run_padded
 from models.networks.discriminators import logit_discriminator
 from models.networks.photo_tasks import OnBackbone
-from models.networks.precision import autocast
 from models.spec.architecture import DigitTaskSpec, PhotoTaskSpec, SegmenterSpec, TaskSpec
 from models.spec.cycada import CycadaOptions
 from models.spec.preset import Output
@@ -148,7 +147,7 @@ class Cycada(Method):
         assert labels is not None
         losses: dict[str, Tensor] = {}
         totals: dict[torch.nn.Module, Tensor] = {}
-        with autocast(self.dtype):
+        with self.autocast():
             if stage == "task":
                 losses["task"] = self._loss(self.adapted, self._translated(pictures), labels)
                 totals[self.adapted] = losses["task"]

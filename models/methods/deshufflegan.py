@@ -10,7 +10,6 @@ from models.methods.optimisers import descend, numbers, optimiser_for, trainable
 from models.networks.base import Network, initialise
 from models.networks.dcgan import Dcgan, level_widths
 from models.networks.discriminators import halving_discriminator
-from models.networks.precision import autocast
 from models.spec.architecture import DcganSpec
 from models.spec.noise import DeshuffleOptions
 from models.spec.preset import Output
@@ -45,7 +44,7 @@ class DeshuffleGan(Method):
 
     def step(self, number: int, spent: float) -> Losses:
         options, (of_generator, of_critic) = self.options, self.optimisers
-        with autocast(self.dtype):
+        with self.autocast():
             with torch.no_grad():
                 real, fake = self._seen(2 * number)
             losses = {"adversarial_critic": self.gan.critic_loss(self.critic, real, fake)}
@@ -57,7 +56,7 @@ class DeshuffleGan(Method):
         if number % options.generator_every:
             return numbers(losses)
 
-        with autocast(self.dtype):
+        with self.autocast():
             real, fake = self._seen(2 * number + 1)
             total = losses["adversarial"] = self.gan.generator_loss(self.critic, real, fake)
             if options.deshuffle:

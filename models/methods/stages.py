@@ -23,13 +23,16 @@ class Stages(nn.Module):
     def name(self) -> str:
         return self.names[max(0, int(self.number))]
 
+    @property
+    def last(self) -> bool:
+        return int(self.number) + 1 == len(self.names)
+
     def reached(self, name: str) -> bool:
         return name in self.names[: int(self.number) + 1]
 
     def advance(self, step: int, spent: float) -> bool:
         """Whether this step begins a stage. None is passed over, however short the budget."""
-        number = int(self.number)
-        if number + 1 == len(self.names) or (number >= 0 and self.within(step, spent)[1] < 1):
+        if self.last or (self.number >= 0 and self.within(step, spent)[1] < 1):
             return False
         self.number.add_(1)
         self.first_step.fill_(step)

@@ -25,10 +25,10 @@ from models.networks.backbones import Backbones
 from models.networks.base import Generator, TaskNetwork, initialise
 from models.networks.encoder import Encoder
 from models.networks.painter import STAGES, Painter
-from models.networks.precision import autocast
 from models.spec.base import other
 from models.spec.options import TranslationOptions
 from models.spec.preset import Output
+from models.training.compiling import compile_networks
 from models.training.data import Batch
 
 EARLY_SHARE = 0.2
@@ -76,6 +76,9 @@ class Translation(Method):
         )
         self.networks = Networks(self.generators, self.averages, judges, separate, task)
         self.place()
+        if self.fast_gpu:
+            # A gradient penalty differentiates twice, which compiled code cannot.
+            compile_networks(self.trained, options.gan_loss != "wgan-gp", mode="reduce-overhead")
 
         self.critics = [term for term in terms if isinstance(term, CriticTerm)]
         taught = [network for network in self.trained if not isinstance(network, CriticTerm)]
@@ -95,7 +98,7 @@ class Translation(Method):
     def prepare(self, batches: int) -> None:
         samples = [self.data.batch(step) for step in range(batches)]
         redrawn = self.options.changes == "redrawn"
-        with autocast(self.dtype):
+        with self.autocast():
             for source, judges in self.networks.judges.items():
                 for judge in judges:
                     painters.calibrate(judge, samples, other(source), redrawn)
@@ -115,6 +118,8 @@ class Translation(Method):
 
     def step(self, number: int, spent: float) -> Losses:
         options, losses = self.options, defaultdict[str, float](float)
+        if self.fast_gpu:  # Until here, CUDA graphs must keep their outputs.
+            torch.compiler.cudagraph_mark_step_begin()
         batch = self.data.batch(number, options.finish_whole and spent > 1 - options.decay_share)
         parts, terms = list(batch.parts(options.micro_batch)), self._active(number, spent)
         # Sides that learn one after the other share their passes, where memory allows.
@@ -177,7 +182,7 @@ class Translation(Method):
     ) -> list[tuple[str, Tensor]]:
         """Critics judge the very fakes that the generators are scored on."""
         losses: dict[Side, list[tuple[str, float, Tensor]]] = defaultdict(list)
-        with autocast(self.dtype), nn.utils.parametrize.cached():
+        with self.autocast(), nn.utils.parametrize.cached():
             for name, weight, term in terms:
                 if "generators" in sides:
                     losses["generators"].append((name, weight, term.generator_loss(passes)))

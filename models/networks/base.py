@@ -70,7 +70,7 @@ class TaskNetwork(Network):
 class InstanceNorm(nn.InstanceNorm2d):
     def forward(self, input: Tensor) -> Tensor:
         y = super().forward(input)
-        if y.requires_grad:
+        if y.requires_grad and y.is_cpu:
             # On the CPU, PyTorch 2.14 misreads the channels-last gradient of a batch of one.
             y.register_hook(
                 lambda gradient: gradient if gradient is None else gradient.contiguous()
@@ -141,8 +141,10 @@ def evaluating(network: nn.Module) -> Iterator[None]:
 def with_channels(x: Tensor, channels: int) -> Tensor:
     if x.shape[1] in (1, channels):
         return x.expand(-1, channels, -1, -1)
-    shares = x.new_tensor(mixing(x.shape[1], channels).T)
-    return (x[:, None] * shares[..., None, None]).sum(2)
+    # By plain numbers, since a CUDA graph cannot hold a copy to the device.
+    rows = mixing(x.shape[1], channels).T.tolist()
+    parts = ([share * x[:, band] for band, share in enumerate(row) if share] for row in rows)
+    return torch.stack([sum(rest, first) for first, *rest in parts], 1)
 
 
 def padded_side(side: int, multiple: int) -> int:

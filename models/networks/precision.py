@@ -3,11 +3,10 @@
 import torch
 
 
-def fast_dtype(device: torch.device, wanted: bool = True) -> torch.dtype:
-    """bfloat16 on CPUs with instructions for it. Emulated, it is slower than float32."""
-    native = device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16", False)
-    return torch.bfloat16 if wanted and native else torch.float32
-
-
-def autocast(dtype: torch.dtype) -> torch.autocast:
-    return torch.autocast("cpu", torch.bfloat16, enabled=dtype == torch.bfloat16)
+def fast_dtype(device: torch.device, fast_gpu: bool = False) -> torch.dtype:
+    """bfloat16 where there are instructions for it. Emulated, it is slower than float32."""
+    if device.type == "cuda":
+        native = fast_gpu and torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = torch.cpu.get_capabilities().get("avx512_bf16", False)
+    return torch.bfloat16 if native else torch.float32

@@ -17,9 +17,13 @@ def binomial_filter(side: int) -> Tensor:
 
 
 class BlurDown(nn.Module):
+    def __init__(self) -> None:
+        super().__init__()
+        self.filter = nn.Buffer(binomial_filter(3), persistent=False)
+
     def forward(self, x: Tensor) -> Tensor:
         channels = x.shape[1]
-        weight = binomial_filter(3).to(x).repeat(channels, 1, 1, 1)
+        weight = self.filter.to(x.dtype).repeat(channels, 1, 1, 1)
         return F.conv2d(F.pad(x, (1, 1, 1, 1), "reflect"), weight, stride=2, groups=channels)
 
 

@@ -49,7 +49,7 @@ class Options(Spec):
         "linear", description="`exponential` ends at 1% of the rate."
     )
     precision: Literal["auto", "float32"] = Field(
-        "float32", description="`auto` uses bfloat16 on CPUs that have it."
+        "float32", description="`auto` uses bfloat16 on CPUs that have it, and with ZORSE_FAST_GPU."
     )
 
     @property

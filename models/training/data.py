@@ -1,6 +1,6 @@
 """The batches drawn from the training pictures."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
@@ -9,11 +9,11 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
+from torch.nn import functional as F
 
 from models.imaging.labels import Truth, resize_labels
 from models.imaging.picture import Pixels
-from models.imaging.resize import resize
-from models.networks.base import to_batch, with_channels
+from models.networks.base import with_channels
 from models.spec.base import Domain
 from models.spec.options import Options
 from models.training.pictures import Pictures
@@ -78,15 +78,24 @@ class TrainingData:
             order = _shuffled(len(indices), self.seed, stream, draw // len(indices))
             windows.append(self._window(domain, indices[order[draw % len(indices)]], random, whole))
         pictures, regions, truths = zip(*windows, strict=True)
-        x = to_batch(np.stack(pictures), self.device)
+        x = self._fitted(pictures) / 127.5 - 1
         return Drawn(
             with_channels(x, self.options.channels_of(domain)),
-            self._tensor(regions)[:, None] / 255 if self.finder else torch.ones_like(x[:, :1]),
+            self._fitted(regions) / 255 if self.finder else torch.ones_like(x[:, :1]),
             None if truths[0] is None else self._tensor(truths).long(),
         )
 
-    def _tensor(self, arrays: tuple[Pixels, ...]) -> Tensor:
+    def _tensor(self, arrays: Sequence[Pixels]) -> Tensor:
         return torch.from_numpy(np.stack(arrays)).to(self.device)
+
+    def _fitted(self, windows: Sequence[Pixels]) -> Tensor:
+        """Levels at the size of a crop. The device resizes them, with `resize`'s filter."""
+        if len({window.shape for window in windows}) > 1:
+            return torch.cat([self._fitted([window]) for window in windows])
+        x = self._tensor(windows).permute(0, 3, 1, 2).float()
+        if x.shape[2:] == self.options.window:
+            return x
+        return F.interpolate(x, self.options.window, mode="bicubic", antialias=True).clamp_(0, 255)
 
     def _window(
         self, domain: Domain, index: int, random: np.random.Generator, whole: bool
@@ -119,8 +128,8 @@ class TrainingData:
         if self.pictures.labels and domain == self.pictures.source:
             truth = self.pictures.truth(index)
             truth = turned(resize_labels(truth[window], crop)) if truth.ndim else truth
-        region = None if region is None else turned(resize(region[window], crop))
-        return _Window(turned(resize(picture[window], crop)), region, truth)
+        region = None if region is None else turned(region[window])[..., None]
+        return _Window(turned(picture[window]), region, truth)
 
     def _region(self, finder: RegionFinder, domain: Domain, index: int) -> Pixels:
         domain = "A" if self.pictures.paired else domain  # Partners share their object.

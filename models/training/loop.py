@@ -70,6 +70,7 @@ class Run:
         more: Sequence[Budget] = (),
         labels: Labels | None = None,
         bands: Mapping[Domain, Bands] | None = None,
+        fast_gpu: bool = False,
     ) -> None:
         entry = METHODS[request.method]
         saved = State.read(state, entry.options) if state else None
@@ -97,7 +98,8 @@ class Run:
         finder = RegionFinder(patches, parts, self._state.regions) if patches and parts else None
         self._data = TrainingData(pictures, plan.options, request.seed, self._device, finder)
         trainer = pkgutil.resolve_name(entry.trainer)
-        self.method: Method = trainer(Setup(plan, request.source, self._data, backbones, init))
+        setup = Setup(plan, request.source, self._data, backbones, init, fast_gpu)
+        self.method: Method = trainer(setup)
         if saved:
             self.method.load_full_state(saved.method)
         else:
@@ -148,7 +150,8 @@ class Run:
         # Preparation counts too, as work that a crash would cost.
         reported, previewed, saved = -math.inf, 0.0, clock.position.seconds
         began = clock.seconds
-        while not clock.round_over():
+        stages = self.method.stages
+        while not clock.round_over() or (stages and not stages.last):
             if self._observer.should_stop():
                 self._checkpoint()
                 return False

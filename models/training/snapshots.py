@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import dataclass
 
-import torch
-
 from models.imaging.picture import Pixels
 from models.inference.translator import Translator
 from models.networks.base import AnyNetwork, Generator
@@ -33,8 +31,5 @@ def frozen(network: AnyNetwork) -> AnyNetwork:
 def translate_all(generator: Generator, pictures: Sequence[Pixels]) -> list[Pixels]:
     """Through the code that serves. The pictures are at the working size, where scales agree."""
     card = Card(architecture=generator.spec, scale="native", size=DEFAULT_SIZE)
-    faster = torch.backends.cudnn.allow_tf32  # Serving turns it off, and training wants it back.
     translator = Translator(frozen(generator), card)
-    translations = [translator.translate_pixels(picture, Serving()) for picture in pictures]
-    torch.backends.cudnn.allow_tf32 = faster
-    return translations
+    return [translator.translate_pixels(picture, Serving()) for picture in pictures]

@@ -59,7 +59,15 @@ def disc_labels(kind, pictures):
 
 
 def start(
-    folder, recorder=None, init=None, state=None, more=(), sources=None, bands=None, **fields
+    folder,
+    recorder=None,
+    init=None,
+    state=None,
+    more=(),
+    sources=None,
+    bands=None,
+    fast_gpu=False,
+    **fields,
 ):
     request = TrainRequest(**{"dataset": "d", "name": "m", "size": 32} | fields)
     channels = (bands["A"].channels, bands["B"].channels) if bands else (3, 3)
@@ -70,7 +78,9 @@ def start(
         (folder / "state").write_bytes(state)
     state = state and folder / "state"
     recorder = recorder or Recorder()
-    return Run(request, sources, folder, recorder, Backbones(), init, state, more, labels, bands)
+    return Run(
+        request, sources, folder, recorder, Backbones(), init, state, more, labels, bands, fast_gpu
+    )
 
 
 def served(folder, model, pixels):

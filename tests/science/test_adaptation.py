@@ -50,6 +50,12 @@ def test_cycada_carries_labels_to_a_domain_where_the_source_alone_fails(tmp_path
     assert min(scores["pixel_only"]["accuracy"], scores["pixel_feature"]["accuracy"]) > 0.9
 
 
+def test_every_stage_runs_however_short_the_budget(tmp_path):
+    run = start(tmp_path, recorder := Recorder(), method="cycada", budget={"steps": 1})
+    assert run.train()
+    assert [stage for _, stage in recorder.seen["stage"]] == run.method.stages.names
+
+
 def test_the_targets_labels_change_the_scores_and_never_a_weight(tmp_path):
     files = labelled_files(4)
     swapped = {

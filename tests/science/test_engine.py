@@ -6,7 +6,7 @@ import pytest
 import torch
 from torch import nn
 
-from models.inference.engine import optimise
+from models.inference.engine import inferring, optimise
 from models.kernels import direct
 from models.kernels.depthwise import DepthwiseConv
 from models.kernels.direct import DirectConv
@@ -14,10 +14,10 @@ from models.kernels.geometry import axes_of, taps_first
 from models.kernels.winograd import WinogradConv
 from models.kernels.winograd_gradients import WinogradFunction
 from models.networks import build_generator
+from models.networks.base import best_device
 from models.spec.architecture import ResNetSpec
 from models.training.engine import TILE, speed_up
 
-needs_cuda = pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA device")
 SHAPES = [
     (2, 2),
     (4, 4),
@@ -81,14 +81,10 @@ def test_the_depthwise_kernel_equals_convolution(channels):
     assert_same_at_any_size(DepthwiseConv(conv), conv)
 
 
-@pytest.mark.parametrize(
-    "device",
-    ["cpu", pytest.param("cuda", marks=needs_cuda)],
-)
-@torch.no_grad()
-def test_the_engine_changes_nothing_visible_and_batches_do_not_mix(device):
+@inferring()
+def test_the_engine_changes_nothing_visible_and_batches_do_not_mix():
     network = build_generator(ResNetSpec(stem=16, down=(32, 64), blocks=[64] * 9, up=(32, 16)))
-    fast = optimise(copy.deepcopy(network), torch.device(device))
+    fast = optimise(copy.deepcopy(network), device := best_device())
     x = torch.rand(2, 3, 72, 100) * 2 - 1
     x[1] = 0.9 + x[1] / 100  # nearly flat, where a careless variance loses its digits
     alone = torch.cat([network(picture[None]) for picture in x])

@@ -5,11 +5,14 @@ import pytest
 import torch
 
 from models import pretrained
+from models.imaging.picture import Picture
+from models.imaging.raster import whole
 from models.imaging.resize import resize, row_weights, shrunk
 from models.inference import tiling
 from models.inference.importing import import_model
+from models.inference.machine import Machine
 from models.inference.translator import Translator
-from models.spec.requests import ImportRequest, Serving
+from models.spec.requests import ImportRequest, Serving, TranslateRequest
 from models.training.scale import keeps_detail
 from tests import originals
 from tests.samples import levels_apart, public_data, scene
@@ -86,7 +89,7 @@ def test_small_tiles_give_what_one_pass_gives(family):
 def test_trained_models_tile_without_seams(name):
     path = public_data(name) if "." in name else pretrained.FOLDER / f"{name}.safetensors"
     translators = (
-        Translator(*import_model(path, ImportRequest()), tiling.Tiling(px)) for px in (None, 256)
+        Translator(*import_model(path, ImportRequest()), Machine(px)) for px in (None, 256)
     )
     assert decibels(*(t.translate_pixels(uneven(801, 603), NATIVE) for t in translators)) > 50
 
@@ -103,8 +106,21 @@ def test_a_huge_picture_is_measured_on_typical_tiles_however_rare(monkeypatch):
 @pytest.mark.parametrize("seed", range(20))
 def test_tiles_cover_a_side_once_and_start_on_the_networks_grid(seed):
     length, tile_px = np.random.default_rng(seed).integers((1, 16), (3000, 600))
-    network = brightener()._network
+    network = brightener().batcher.network
     spans = tiling.spans(length, tile_px, network)
     covered = torch.cat([torch.arange(length)[span.read][span.inside] for span in spans])
     assert torch.equal(covered, torch.arange(length))
     assert not any(span.read.start % network.period_px for span in spans)
+
+
+def test_pictures_that_wait_together_share_a_pass_and_keep_their_results():
+    translator, request = imported(originals.resnet()), TranslateRequest(size=32)
+    pictures = [Picture(np.array(scene(*size))) for size in ((64, 48), (48, 64), (128, 96))]
+    alone = [whole(translator.translate(picture, request).pixels) for picture in pictures]
+    batches = []
+    translator.batcher.network.register_forward_pre_hook(lambda _, x: batches.append(len(x[0])))
+    translator.translate(pictures[0], request)  # as for a request that fails before its pass
+    together = [translator.translate(picture, request) for picture in pictures]
+    for result, right in zip(together, alone, strict=True):
+        assert np.abs(whole(result.pixels).astype(int) - right).max() <= 1
+    assert batches == [2, 1]

@@ -4,8 +4,8 @@ import io
 
 from models.imaging.picture import Limits
 from models.inference.importing.families import recognise
+from models.inference.machine import Machine
 from models.inference.media import translate_file
-from models.inference.tiling import Tiling
 from models.inference.translator import Translator
 from models.networks.base import Generator, with_channels
 from models.spec.architecture import PainterSpec
@@ -29,13 +29,13 @@ def brightener(levels=20, source=None, target=None, tile_px=None):
     network.levels = levels
     bands = {"source_bands": source, "target_bands": target}
     card = Card(architecture=network.spec, scale="fit", size=32, **bands)
-    return Translator(network, card, Tiling(tile_px))
+    return Translator(network, card, Machine(tile_px))
 
 
 def imported(original, tile_px=None, size=64):
     network = recognise(original.state_dict())
     card = Card(architecture=network.spec, scale="resize", size=size)
-    return Translator(network, card, Tiling(tile_px))
+    return Translator(network, card, Machine(tile_px))
 
 
 def through(translator, content, limits=None, **fields):

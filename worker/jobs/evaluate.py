@@ -12,7 +12,7 @@ from worker.datasets.layout import MASKS
 from worker.jobs.process import job_main
 from worker.records.attempts import Attempt
 from worker.store import Store
-from worker.translating import tiling_of
+from worker.translating import machine_of
 
 
 def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
@@ -21,7 +21,7 @@ def evaluate(store: Store, attempt: Attempt, scratch: Path) -> None:
     assert request.direction
     domain = source_of(request.direction)
     source, target = request.split + domain, request.split + other(domain)
-    translator = Translator.load(files.local_path(job.inputs["model"]), tiling_of(store.settings))
+    translator = Translator.load(files.local_path(job.inputs["model"]), machine_of(store.settings))
     card = translator.card
     scale, size = card.serving(request.scale, request.size)
     archive = Archive(

@@ -80,6 +80,7 @@ def train(store: Store, attempt: Attempt, scratch: Path) -> None:
         job.more_budget,
         labels,
         archive.bands,
+        store.settings.fast_gpu,
     )
     for code, message in unused(archive, request, sources):
         run.warn_once(code, message)

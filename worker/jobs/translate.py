@@ -21,7 +21,7 @@ from worker.processes import pulse
 from worker.records.attempts import Attempt
 from worker.records.types import LISTED
 from worker.store import Store
-from worker.translating import Tally, Translation, add_to_zip, seldom, tiling_of
+from worker.translating import Tally, Translation, add_to_zip, machine_of, seldom
 
 
 class State(BaseModel):
@@ -34,7 +34,7 @@ def translate(store: Store, attempt: Attempt, scratch: Path) -> None:
     job, files, settings = store.jobs.get(attempt.job_id), store.files, store.settings
     fields = job.request
     translation = Translation(
-        Translator.load(files.local_path(job.inputs["model"]), tiling_of(settings)),
+        Translator.load(files.local_path(job.inputs["model"]), machine_of(settings)),
         TranslateRequest(**{k: v for k, v in fields.items() if k in TranslateRequest.model_fields}),
         settings,
         seldom(attempt.report, at_once=True),

@@ -12,6 +12,7 @@ Operation = Literal["serve", "import", "dataset", "export"]
 # For a reply, or for the next sign of progress.
 TIMEOUTS_S: dict[Operation, int] = {"serve": 300, "import": 300, "dataset": 4 * 3600, "export": 600}
 LOOK_EVERY_S = 0.25  # at whether the caller is still there
+GO_ON, STOP = b"go on", b"stop"  # the answers to a report of progress
 Progress = Callable[[float], None]
 
 

@@ -3,12 +3,21 @@
 import contextlib
 import threading
 import time
+from collections.abc import Sequence
 from multiprocessing import Pipe
 
 from models.errors import Unavailable
 from worker.failures import describe_exit
-from worker.operations.child import GO_ON, STOP
-from worker.operations.messages import LOOK_EVERY_S, TIMEOUTS_S, Caller, Message, Operation
+from worker.operations.line import Line, batch_size
+from worker.operations.messages import (
+    GO_ON,
+    LOOK_EVERY_S,
+    STOP,
+    TIMEOUTS_S,
+    Caller,
+    Message,
+    Operation,
+)
 from worker.processes import Child
 from worker.settings import Settings
 
@@ -34,20 +43,25 @@ class _Process:
     def ready(self) -> bool:
         return self.alive and (self._greeted or self._pipe.poll())
 
-    def call(self, request: Message, caller: Caller) -> Message:
+    def send(self, requests: Sequence[Message], caller: Caller) -> list[Message]:
         try:
             if not self._greeted:
                 self._receive(caller)
                 self._greeted = True
-            caller.check_waiting()
-            self._pipe.send_bytes(request.pack())
-            while "progress" in (reply := Message.unpack(self._receive(caller))).fields:
-                caller.progress(reply.fields["progress"])
-                self._pipe.send_bytes(STOP if caller.gone() else GO_ON)
-            return reply
+                caller.check_waiting()
+            for request in requests:
+                fields = request.fields | {"others": len(requests) - 1}
+                self._pipe.send_bytes(Message(fields, request.body).pack())
+            return [self._reply(caller) for _ in requests]
         except (EOFError, OSError):
             self._child.stop()
             raise Unavailable(describe_exit(self._child.process.returncode)) from None
+
+    def _reply(self, caller: Caller) -> Message:
+        while "progress" in (reply := Message.unpack(self._receive(caller))).fields:
+            caller.progress(reply.fields["progress"])
+            self._pipe.send_bytes(STOP if caller.gone() else GO_ON)
+        return reply
 
     def _receive(self, caller: Caller) -> bytes:
         deadline = time.monotonic() + self._timeout_s
@@ -71,7 +85,8 @@ class Runner:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
         self._server: _Process | None = None
-        self._starting, self._serving = threading.Lock(), threading.Lock()
+        self._starting = threading.Lock()
+        self._line = Line(lambda *call: self._warm().send(*call), batch_size(settings))
         self._others = threading.Semaphore(CONVERSIONS)
 
     def ready(self) -> bool:
@@ -80,10 +95,9 @@ class Runner:
 
     def call(self, operation: Operation, request: Message, caller: Caller) -> Message:
         if operation == "serve":
-            with self._serving:
-                return self._warm().call(request, caller).checked()
+            return self._line.call(request, caller).checked()
         with self._others, contextlib.closing(_Process(operation, self._settings)) as process:
-            return process.call(request, caller).checked()
+            return process.send([request], caller)[0].checked()
 
     def close(self) -> None:
         if self._server:

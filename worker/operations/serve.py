@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from models.imaging.decoding import decode
+from models.imaging.encoding import encode
 from models.imaging.kinds import SUFFIXES, is_archive
 from models.imaging.levels import levels_of
 from models.imaging.picture import Picture
@@ -25,26 +26,30 @@ from models.spec.card import Card
 from models.spec.requests import DEFAULT_MODEL, GenerateRequest, TranslateRequest
 from worker.datasets.sources import open_source
 from worker.files import SHIPPED, Files
-from worker.operations.child import operation_main
+from worker.operations.child import Reply, operation_main
 from worker.operations.messages import Message, Progress
 from worker.operations.warm import Warm
 from worker.settings import Settings
-from worker.translating import Tally, Translation, seldom, tiling_of
+from worker.translating import Tally, Translation, machine_of, seldom
 
 _warm = cache(Warm)
 
 
 def _load(use: Use, path: Path, settings: Settings) -> Any:
     if use == "translate":
-        return Translator.load(path, tiling_of(settings))
+        return Translator.load(path, machine_of(settings))
     if use == "predict":
         return Predictor.load(path)
     sampler, card = load_model(path, Sampler)
     return optimise(sampler, best_device()), card
 
 
-def _translate(translation: Translation, message: Message) -> Message:
+def _translate(translation: Translation, message: Message) -> Reply:
     fields, tally = message.fields, Tally()
+    if fields.get("batch"):  # The network runs when the first of the batch is encoded.
+        picture = decode(message.body, translation.settings.limits)
+        made = translation.translator.translate(picture, translation.request)
+        return lambda: Message({"media_type": f"image/{made.format}"}, encode(made))
     if "path" not in fields:
         suffix = translation.of_file(io.BytesIO(message.body), result := io.BytesIO())
         return Message({"media_type": f"image/{SUFFIXES[suffix]}"}, result.getvalue())
@@ -79,7 +84,7 @@ def _model(use: Use, key: str, settings: Settings, files: Files) -> Any:
     return _warm(settings.warm_bytes).get(use, key, load)
 
 
-def run(message: Message, settings: Settings, files: Files, progress: Progress) -> Message:
+def run(message: Message, settings: Settings, files: Files, progress: Progress) -> Reply:
     use, fields = message.fields["use"], message.fields["request"]
     model = _model(use, message.fields["model"], settings, files)
     if use == "generate":

@@ -1,7 +1,8 @@
 """Refuse at once what nobody should wait for on an open connection."""
 
+import math
 import os
-from typing import IO
+from typing import IO, NamedTuple
 
 from models.errors import Invalid, TooLarge
 from models.imaging.decoding import PictureFile
@@ -12,15 +13,18 @@ from models.spec.requests import TranslateRequest
 from worker.settings import Settings
 
 AS_A_JOB = "Send it with the header 'Prefer: respond-async', which makes it a job"
+BATCHED_PIXELS, BATCHED_WORKING_PIXELS = 2**21, 2**18  # A batch is held in memory at once.
+
+
+class Quick(NamedTuple):
+    file_bytes: int
+    batch: str | None  # the same for small stills that the network can take together
 
 
 def check_quick(
     file: IO[bytes], card: Card, request: TranslateRequest | None, settings: Settings
-) -> int:
-    """From the file's header. A prediction has no `request`, and no job to turn to.
-
-    Returns the file's size.
-    """
+) -> Quick:
+    """From the file's header. A prediction has no `request`, and no job to turn to."""
     remedy, length = AS_A_JOB if request else "Shrink it", file.seek(0, os.SEEK_END)
     file.seek(0)
     if length > settings.max_image_bytes:
@@ -41,4 +45,5 @@ def check_quick(
             f"{remedy}, or raise ZORSE_MAX_WAIT_S."
         )
     file.seek(0)
-    return length
+    small = height * width <= BATCHED_PIXELS and math.prod(working) <= BATCHED_WORKING_PIXELS
+    return Quick(length, f"{card.id} {working}" if small and frames == 1 else None)

@@ -13,6 +13,7 @@ from worker.failures import as_error
 from worker.jobs.gpus import slots
 from worker.jobs.supervisor import run_next
 from worker.logs import labelled
+from worker.operations.line import batch_size
 from worker.operations.messages import Caller, Message, Operation
 from worker.operations.runner import CONVERSIONS, Runner
 from worker.processes import repeat
@@ -61,8 +62,8 @@ def _take_calls(app: Celery, redis: Redis, settings: Settings, serves: bool) -> 
             runner.ready()  # Calls may wait for it to start, or to start again.
 
     app.task(call, name=broker.CALL_TASK)
-    # While one thread's picture is worked on, the other fetches the next.
-    app.conf.worker_concurrency = 2 if serves else CONVERSIONS
+    # While one batch is worked on, other threads fetch the next.
+    app.conf.worker_concurrency = 2 * batch_size(settings) if serves else CONVERSIONS
     app.conf.worker_disable_prefetch = not serves
     return beat
 
@@ -81,7 +82,7 @@ def _take_jobs(app: Celery, settings: Settings, lane: Lane, shutdown: threading.
 def main(settings: Settings, name: str) -> None:
     assert settings.redis_url
     queue, shutdown = cast(broker.QueueName, name), threading.Event()
-    app, redis = broker.celery_app(settings.redis_url), broker.connect(settings.redis_url, 16)
+    app, redis = broker.celery_app(settings.redis_url), broker.connect(settings.redis_url, 32)
     if queue == "long" or queue == "short":
         _take_jobs(app, settings, queue, shutdown)
         renew_calls = None

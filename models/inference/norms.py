@@ -1,0 +1,106 @@
+"""Instance norms for serving. Their statistics can be given from outside, by steering."""
+
+import contextlib
+from collections.abc import Callable, Iterator
+
+import torch
+from torch import Tensor, nn
+
+from models.kernels import norm as kernel
+from models.kernels.norm import Moments
+from models.networks.base import ConvNorm
+from models.networks.resnet import Block
+
+# Gives the statistics that a norm is to use, on seeing its H x W x C input.
+Steering = Callable[[nn.Module, Tensor], Moments]
+
+
+def _pixels_first(x: Tensor) -> Tensor:
+    return x.permute(0, 2, 3, 1).contiguous()
+
+
+def moments(x: Tensor) -> Moments:
+    """Of one H x W x C picture."""
+    if x.is_cpu:
+        return kernel.moments(x.contiguous().numpy())
+    variance, mean = torch.stack(torch.var_mean(x, (0, 1), correction=0)).double().cpu().numpy()
+    return Moments(mean, variance)
+
+
+class ServedNorm(nn.Module):
+    """With its convolution, on any device. Unless it is steered, it never waits for that device."""
+
+    def __init__(self, layer: ConvNorm) -> None:
+        super().__init__()
+        conv, norm = layer.conv, layer.norm
+        conv.bias = None  # The norm cancels it.
+        self.conv: nn.Module = conv
+        ones = torch.ones(conv.out_channels)
+        self.weight = nn.Buffer(norm.weight.detach() if norm.affine else ones)
+        self.bias = nn.Buffer(norm.bias.detach() if norm.affine else 0 * ones)
+        self.eps, self.relu = norm.eps, layer.relu
+        self.steering: Steering | None = None
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        y = _pixels_first(self.conv(x)).float()
+        if self.steering:
+            (picture,) = y
+            mean, variance = map(y.new_tensor, self.steering(self, picture))
+        else:
+            variance, mean = torch.var_mean(y, (1, 2), correction=0, keepdim=True)
+        scale = self.weight * (variance + self.eps).rsqrt()
+        y = torch.addcmul(self.bias, y.sub_(mean), scale, out=y).permute(0, 3, 1, 2)
+        y = y.relu_() if self.relu else y
+        return y if residual is None else y.add_(residual)
+
+
+class KernelNorm(ServedNorm):
+    """The same on a CPU, in two sweeps."""
+
+    def __init__(self, layer: ConvNorm) -> None:
+        super().__init__(layer)
+        self._terms = self.weight.numpy(), self.bias.numpy(), self.eps, self.relu
+
+    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
+        y = _pixels_first(self.conv(x))
+        for number, picture in enumerate(y.numpy()):
+            by = self.steering(self, y[number]) if self.steering else kernel.moments(picture)
+            plus = kernel.NOTHING if residual is None else _pixels_first(residual).numpy()[number]
+            kernel.normalise_(picture, by, *self._terms, plus)
+        return y.permute(0, 3, 1, 2)
+
+
+class _ServedBlock(nn.Module):
+    def __init__(self, block: Block) -> None:
+        super().__init__()
+        self.first, self.last = block.layers[:-1], block.layers[-1]
+
+    def forward(self, x: Tensor) -> Tensor:
+        y: Tensor = self.last(self.first(x), residual=x)
+        return y
+
+
+def swap_norms(module: nn.Module, kind: type[ServedNorm]) -> None:
+    for name, child in module.named_children():
+        swap_norms(child, kind)
+        if isinstance(child, ConvNorm):
+            setattr(module, name, kind(child))
+        elif isinstance(child, Block):
+            setattr(module, name, _ServedBlock(child))
+
+
+def norms_of(network: nn.Module) -> list[ServedNorm]:
+    """Those of an optimised network that depend on the whole picture."""
+    return [layer for layer in network.modules() if isinstance(layer, ServedNorm)]
+
+
+@contextlib.contextmanager
+def steered(network: nn.Module, steering: Steering) -> Iterator[None]:
+    norms = norms_of(network)
+    for norm in norms:
+        norm.steering = steering
+    try:
+        yield
+    finally:
+        for norm in norms:
+            norm.steering = None
