@@ -10,9 +10,10 @@ from models.inference.norms import KernelNorm, ServedNorm, swap_norms
 from models.kernels.depthwise import DepthwiseConv
 from models.kernels.direct import DirectConv
 from models.kernels.head import PhaseHead, SplitHead
-from models.kernels.winograd import WinogradConv
+from models.kernels.pixel_norm import KernelPixelNorm
+from models.kernels.winograd_layer import WinogradConv
 from models.networks.base import AnyNetwork, Convolution
-from models.networks.painter import Painter
+from models.networks.painter import Painter, PixelNorm
 from models.networks.resnet import ResNetGenerator
 from models.networks.unet import UNetGenerator
 
@@ -20,21 +21,26 @@ from models.networks.unet import UNetGenerator
 FULL_SIZE = ResNetGenerator | UNetGenerator | Painter
 
 
-def _swap_convolutions(module: nn.Module, tile: int) -> None:
+def _kernel_for(layer: nn.Module, tile: int) -> nn.Module:
     """A larger `tile` multiplies less and holds more, so it needs layers with many pixels."""
-    for name, conv in list(module.named_children()):
-        _swap_convolutions(conv, tile)
-        if isinstance(conv, nn.Conv2d) and DepthwiseConv.can_replace(conv):
-            setattr(module, name, DepthwiseConv(conv))
-        if not isinstance(conv, Convolution) or conv.groups > 1:
-            continue
-        strided, narrowest = conv.stride[0] > 1, min(conv.in_channels, conv.out_channels)
-        # With a stride it saves less. A U-Net's widest layers see too few pixels for it.
-        pays = not strided or (64 <= narrowest <= 256 and (tile > 4 or conv.kernel_size[0] > 3))
-        if pays and WinogradConv.can_replace(conv):
-            setattr(module, name, WinogradConv(conv, 4 if strided else tile))
-        else:
-            setattr(module, name, DirectConv(conv))
+    if isinstance(layer, PixelNorm):
+        return KernelPixelNorm(layer.eps)
+    if isinstance(layer, nn.Conv2d) and DepthwiseConv.can_replace(layer):
+        return DepthwiseConv(layer)
+    if not isinstance(layer, Convolution) or layer.groups > 1:
+        return layer
+    strided, narrowest = layer.stride[0] > 1, min(layer.in_channels, layer.out_channels)
+    # With a stride it saves less. A U-Net's widest layers see too few pixels for it.
+    pays = not strided or (64 <= narrowest <= 256 and (tile > 4 or layer.kernel_size[0] > 3))
+    if pays and WinogradConv.can_replace(layer):
+        return WinogradConv(layer, 4 if strided else tile)
+    return DirectConv.of(layer)
+
+
+def _swap_in_kernels(module: nn.Module, tile: int) -> None:
+    for name, layer in list(module.named_children()):
+        _swap_in_kernels(layer, tile)
+        setattr(module, name, _kernel_for(layer, tile))
 
 
 def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
@@ -47,7 +53,7 @@ def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
             network.head = SplitHead(network.head)
         if isinstance(network, UNetGenerator) and isinstance(network.head, nn.ConvTranspose2d):
             network.head = PhaseHead(network.head)
-        _swap_convolutions(network, 8 if isinstance(network, ResNetGenerator) else 4)
+        _swap_in_kernels(network, 8 if isinstance(network, ResNetGenerator) else 4)
     nn.utils.convert_conv2d_weight_memory_format(network, torch.channels_last)
     return network
 

@@ -1,11 +1,13 @@
 """The reflecting 3x3 convolution of each channel by itself, in GAN Compression's blocks."""
 
+from typing import Any
+
 import torch
 from numba import njit, prange
 from torch import Tensor, nn
 
 from models.kernels.geometry import axes_of
-from models.kernels.simd import LANES, Floats, Indices, load, store, zeros
+from models.kernels.simd import LANES, Floats, Indices, load, number, numbers, store, zeros
 
 
 class DepthwiseConv(nn.Module):
@@ -41,11 +43,23 @@ def _convolve(x: Floats, rows: Indices, columns: Indices, weights: Floats, y: Fl
 @njit(cache=True)
 def _row(x: Floats, rows: Indices, columns: Indices, weights: Floats, y: Floats) -> None:
     width, channels = y.shape
-    for column in range(width):
-        for first in range(0, channels, LANES):
-            c, total = min(first, channels - LANES), zeros(LANES)  # The last may overlap.
+    for first in range(0, channels, LANES):
+        c = min(first, channels - LANES)
+        w = (
+            _three(weights, c, channels),
+            _three(weights, 3 * channels + c, channels),
+            _three(weights, 6 * channels + c, channels),
+        )
+        starts = numbers(rows, 0, 3)
+        for column in range(width):
+            total = zeros(LANES)
             for i in range(3):
                 for j in range(3):
-                    value = load(x, (rows[i] * width + columns[column + j]) * channels + c, LANES)
-                    total = value * load(weights, (3 * i + j) * channels + c, LANES) + total
+                    at = (starts[i] * width + number(columns, column + j)) * channels + c
+                    total = load(x, at, LANES) * w[i][j] + total
             store(y, column * channels + c, total)
+
+
+@njit(inline="always")
+def _three(x: Floats, at: int, step: int) -> tuple[Any, Any, Any]:
+    return load(x, at, LANES), load(x, at + step, LANES), load(x, at + 2 * step, LANES)

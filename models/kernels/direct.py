@@ -1,102 +1,114 @@
-"""Convolution as it is defined, with any kernel and stride."""
+"""Convolution as it is defined, with any kernel and stride.
+
+Most outputs read the input where it lies. Only those whose kernels reach its padding get copies.
+"""
 
 import itertools
 from functools import lru_cache
+from typing import Any, NamedTuple, Self
 
 import numpy as np
 import torch
 from numba import njit, prange
+from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
 from models.kernels.geometry import Axis, axes_of, taps_first
-from models.kernels.product import Left, Result, flat, multiply, packed
+from models.kernels.product import BLOCK, ORIGIN, Left, Result, flat, multiply, packed
 from models.kernels.simd import LANES, Floats, Indices
 from models.networks.base import Convolution
 
-BAND_VALUES, MIN_BAND = 2**19, 32
+
+class _Plan(NamedTuple):
+    """Of one phase, on a picture of one shape."""
+
+    inner_reads: tuple[Indices, Indices, Indices, int]  # down, across, taps and depth
+    inner_writes: tuple[Indices, Indices]
+    edge_reads: tuple[Indices, Indices]  # the rows and the columns under each kernel
+    edge_writes: Indices
 
 
 class DirectConv(nn.Module):
-    def __init__(self, conv: Convolution) -> None:
+    def __init__(self, axes: tuple[Axis, Axis], weight: Tensor, bias: Tensor | None) -> None:
+        """`weight` is height x width x inputs x outputs."""
         super().__init__()
-        self.axes, self.out_channels, weight = (
-            axes_of(conv),
-            conv.out_channels,
-            taps_first(conv).detach(),
-        )
+        self.axes, self.outputs = axes, weight.shape[3]
+        spare = (0, max(0, LANES - self.outputs))
+        weight = F.pad(weight.detach(), spare)
+        self.bias = flat(F.pad(torch.zeros(self.outputs) if bias is None else bias.detach(), spare))
         self.weights = [
-            packed(weight[list(down.taps)][:, list(across.taps)].reshape(1, -1, conv.out_channels))
-            for down, across in itertools.product(*(axis.phases for axis in self.axes))
+            packed(weight[list(down.taps)][:, list(across.taps)].flatten(0, 2)[None])
+            for down, across in itertools.product(*(axis.phases for axis in axes))
         ]
-        self.pointwise = conv.kernel_size == conv.stride == (1, 1) and not any(conv.padding)
-        bias = torch.zeros(conv.out_channels) if conv.bias is None else conv.bias.detach()
-        self.bias = flat(F.pad(bias, (0, -len(bias) % LANES)))
+
+    @classmethod
+    def of(cls, conv: Convolution) -> Self:
+        return cls(axes_of(conv), taps_first(conv), conv.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        return self.padded_channels(x)[..., : self.out_channels].permute(0, 3, 1, 2)
-
-    def padded_channels(self, x: Tensor) -> Tensor:
-        """N x H x W x C, with zeros after the outputs to fill a vector."""
-        count, channels, height, width = x.shape
-        down, across = self.axes
-        rows, columns = _sources(down, height), _sources(across, width)
+        pictures, (down, across) = x.permute(0, 2, 3, 1).contiguous().numpy(), self.axes
+        count, height, width, _ = pictures.shape
         result = torch.empty(count, down.outputs(height), across.outputs(width), len(self.bias))
-        # In bands, whose padded copy stays in the cache.
-        band = max(MIN_BAND, BAND_VALUES // (len(columns) * channels))
-        for picture, output in zip(x.permute(0, 2, 3, 1).contiguous(), result, strict=True):
-            for number, part in enumerate(output.split(band * len(down.phases))):
-                if self.pointwise:
-                    self._multiply(picture[number * band :], part)
-                    continue
-                own = rows[number * band * down.in_step :][: _reach(down, len(part))]
-                padded = torch.empty(len(own), len(columns), channels)
-                _pad(picture.numpy(), own, columns, padded.numpy())
-                self._multiply(padded, part)
-        return result
-
-    def _multiply(self, padded: Tensor, output: Tensor) -> None:
-        down, across = map(_phases, self.axes, output.shape, padded.stride(), output.stride())
-        for weights, (rows, columns) in zip(
-            self.weights, itertools.product(down, across), strict=True
-        ):
-            starts, targets = (np.add.outer(rows[n], columns[n]).ravel() for n in (0, 1))
-            # Neighbours in a row follow each other in memory, so they make one long tap.
-            left = Left(flat(padded), starts, rows[2], len(columns[2]) * padded.shape[2])
-            multiply(left, weights, Result(flat(output), targets, self.bias))
+        plans = _plans(down, across, pictures.shape[1:], len(self.bias))
+        for picture, output in zip(pictures, result.numpy().reshape(count, -1), strict=True):
+            for plan, weights in zip(plans, self.weights, strict=True):
+                if len(plan.inner_writes[0]):
+                    inner = Left(picture.reshape(-1), *plan.inner_reads)
+                    multiply(inner, weights, Result(output, *plan.inner_writes, self.bias))
+                if len(plan.edge_writes):
+                    patches = _patches(picture, *plan.edge_reads)
+                    starts = np.arange(0, patches.size, depth := patches[0].size)
+                    edge = Left(patches.reshape(-1), ORIGIN, starts, ORIGIN, depth)
+                    multiply(edge, weights, Result(output, ORIGIN, plan.edge_writes, self.bias))
+        made = result.permute(0, 3, 1, 2)
+        return made if self.outputs >= LANES else made[:, : self.outputs]
 
 
-def _reach(axis: Axis, outputs: int) -> int:
-    """How much of the padded input so many outputs read."""
-    steps = -(-outputs // len(axis.phases)) - 1
-    return steps * axis.in_step + max(p.first + len(p.taps) for p in axis.phases) - axis.first
-
-
-@lru_cache(maxsize=256)
-def _sources(axis: Axis, length: int) -> Indices:
-    return axis.sources(length, axis.first, axis.first + _reach(axis, axis.outputs(length)))
-
-
-@lru_cache(maxsize=256)
-def _phases(axis: Axis, outputs: int, stride: int, out_stride: int) -> list[tuple[Indices, ...]]:
-    """For each: where its outputs start to read, where they go, and its taps."""
-    found: list[tuple[Indices, ...]] = []
+def _phases(axis: Axis, length: int, out_stride: int) -> list[tuple[NDArray[Any], ...]]:
+    """For each output of each: what it reads, where it goes, and whether it needs no padding."""
+    found: list[tuple[NDArray[Any], ...]] = []
     for number, phase in enumerate(axis.phases):
-        writes = np.arange(number, outputs, len(axis.phases))
-        reads = np.arange(len(writes)) * axis.in_step + phase.first - axis.first
-        found.append((reads * stride, writes * out_stride, np.arange(len(phase.taps)) * stride))
+        writes = np.arange(number, axis.outputs(length), len(axis.phases))
+        places = np.add.outer(np.arange(len(writes)) * axis.in_step, np.arange(len(phase.taps)))
+        reads = axis.sources(length, phase.first, phase.first + places.max() + 1)[places]
+        inside = (places + phase.first >= 0) & (places + phase.first < length)
+        found.append((reads, writes * out_stride, np.asarray(inside.all(1))))
     return found
 
 
+@lru_cache(maxsize=128)
+def _plans(down: Axis, across: Axis, shape: tuple[int, ...], outputs: int) -> list[_Plan]:
+    (height, width, channels), plans = shape, []
+    for (rows, tops, in_rows), (columns, lefts, in_columns) in itertools.product(
+        _phases(down, height, across.outputs(width) * outputs), _phases(across, width, outputs)
+    ):
+        # With so few, going through the weights twice would cost more than copying them all.
+        in_rows = in_rows & (in_rows.sum() * in_columns.sum() > BLOCK)
+        ys, xs = np.nonzero(~np.logical_and.outer(in_rows, in_columns))
+        # Neighbours in a row follow each other in memory, so they make one long tap.
+        taps, depth = np.arange(rows.shape[1]) * width * channels, columns.shape[1] * channels
+        inner = rows[in_rows, 0] * width * channels, columns[in_columns, 0] * channels, taps, depth
+        writes = tops[in_rows], lefts[in_columns]
+        plans.append(_Plan(inner, writes, (rows[ys], columns[xs]), tops[ys] + lefts[xs]))
+    return plans
+
+
 @njit(parallel=True, cache=True)
-def _pad(x: Floats, rows: Indices, columns: Indices, padded: Floats) -> None:
-    for row in prange(len(rows)):
-        for column in range(len(columns)):
-            target = padded[row, column]
-            if rows[row] < 0 or columns[column] < 0:
-                for c in range(len(target)):
-                    target[c] = 0
+def _patches(x: Floats, rows: Indices, columns: Indices) -> Floats:
+    patches = np.empty((len(rows), rows.shape[1], columns.shape[1], x.shape[2]), np.float32)
+    for n in prange(len(rows)):
+        _patch(x, rows[n], columns[n], patches[n])
+    return patches
+
+
+@njit(cache=True)
+def _patch(x: Floats, rows: Indices, columns: Indices, patch: Floats) -> None:
+    for i, row in enumerate(rows):
+        for j, column in enumerate(columns):
+            if row < 0 or column < 0:
+                for c in range(x.shape[2]):
+                    patch[i, j, c] = 0
             else:
-                source = x[rows[row], columns[column]]
-                for c in range(len(target)):
-                    target[c] = source[c]
+                for c in range(x.shape[2]):
+                    patch[i, j, c] = x[row, column, c]

@@ -1,5 +1,6 @@
 """Any convolution, along one axis, as plain correlations that take turns."""
 
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -30,6 +31,7 @@ class Axis(NamedTuple):
     def outputs(self, length: int) -> int:
         return (length * len(self.phases) + self.spare) // self.in_step
 
+    @lru_cache(maxsize=256)  # noqa: B019
     def sources(self, length: int, first: int, end: int) -> Indices:
         """For these positions of the padded input, the one to read, or -1 for a zero."""
         positions = np.arange(first, end)

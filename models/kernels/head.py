@@ -1,34 +1,41 @@
 """Last layers. Their few channels would by themselves fill no vector unit."""
 
+import numpy as np
 import torch
 from numba import njit, prange
 from torch import Tensor, nn
+from torch.nn import functional as F
 
 from models.kernels.direct import DirectConv
-from models.kernels.geometry import axes_of
-from models.kernels.simd import LANES, Floats, Indices
+from models.kernels.geometry import Axis, Phase, axes_of, taps_first
+from models.kernels.simd import LANES, Floats, Indices, number
+
+PANEL = 64
 
 
 class SplitHead(nn.Module):
-    """For a wide, reflecting kernel. Its columns become channels, to be shifted and summed."""
+    """For a wide, reflecting kernel. Its columns become channels, to be shifted and summed.
+
+    So do several rows of outputs, until they fill the widest panel.
+    """
 
     def __init__(self, head: nn.Conv2d) -> None:
         super().__init__()
         assert head.bias is not None
         self.across, self.side, self.bias = axes_of(head)[1], head.kernel_size[0], head.bias.numpy()
-        tall = nn.Conv2d(
-            head.in_channels, self.side * head.out_channels, (self.side, 1), 1, (self.side // 2, 0),
-            bias=False, padding_mode="reflect", device="meta",
-        )  # fmt: skip
-        tall.weight = nn.Parameter(head.weight.permute(3, 0, 1, 2).flatten(0, 1)[..., None])
-        self.columns = DirectConv(tall)
+        self.rows = rows = max(1, PANEL // (self.side * head.out_channels))
+        tall = taps_first(head).transpose(1, 2).flatten(2)
+        weight = torch.cat([F.pad(tall, (0, 0, 0, 0, n, rows - 1 - n)) for n in range(rows)], 2)
+        weight = F.pad(weight, (0, max(0, PANEL - weight.shape[2])))
+        down = Axis((Phase(-(self.side // 2), tuple(range(len(weight)))),), rows, True, rows - 1)
+        self.parts = DirectConv((down, Axis((Phase(0, (0,)),), 1, False, 0)), weight[:, None], None)
 
     def forward(self, x: Tensor) -> Tensor:
         count, _, height, width = x.shape
         sources = self.across.sources(width, -(self.side // 2), width + self.side // 2)
         result = torch.empty(count, height, width, len(self.bias))
-        for parts, output in zip(self.columns.padded_channels(x), result, strict=True):
-            _shifted_sum(parts.numpy(), sources, self.side, self.bias, output.numpy())
+        for parts, output in zip(self.parts(x).permute(0, 2, 3, 1), result, strict=True):
+            _shifted_sum(parts.numpy(), sources, self.side, self.rows, self.bias, output.numpy())
         return result.permute(0, 3, 1, 2)
 
 
@@ -40,9 +47,9 @@ class PhaseHead(nn.Module):
         assert head.bias is not None
         self.used, (down, _) = 4 * head.out_channels, axes_of(head)
         taps = torch.zeros(2, 3, head.kernel_size[0])
-        for number, phase in enumerate(down.phases):
+        for output, phase in enumerate(down.phases):
             for place, tap in enumerate(phase.taps, 1 + phase.first):
-                taps[number, place, tap] = 1
+                taps[output, place, tap] = 1
         weight = torch.einsum("pay,ioyx,qbx->opqiab", taps, head.weight, taps).flatten(0, 2)
         plain = nn.utils.skip_init(
             nn.Conv2d, head.in_channels, -(-self.used // LANES) * LANES, 3, 1, 1
@@ -58,11 +65,27 @@ class PhaseHead(nn.Module):
 
 
 @njit(parallel=True, cache=True)
-def _shifted_sum(parts: Floats, sources: Indices, side: int, bias: Floats, y: Floats) -> None:
+def _shifted_sum(
+    parts: Floats, sources: Indices, side: int, rows: int, bias: Floats, y: Floats
+) -> None:
     for row in prange(len(y)):
-        for column in range(y.shape[1]):
-            for c in range(len(bias)):
-                total = bias[c]
-                for shift in range(side):
-                    total += parts[row, sources[column + shift], shift * len(bias) + c]
-                y[row, column, c] = total
+        group, place = divmod(int(np.int64(row)), rows)
+        _sum_row(parts[group], place * side * len(bias), sources, side, bias, y[row])
+
+
+@njit(cache=True)
+def _sum_row(
+    parts: Floats, first: int, sources: Indices, side: int, bias: Floats, y: Floats
+) -> None:
+    width, channels = y.shape
+    total = np.empty(width, np.float32)
+    for c in range(channels):
+        total[:] = bias[c]
+        for shift in range(side):
+            at = first + shift * channels + c
+            for column in range(width):
+                total[column] += number(
+                    parts, number(sources, column + shift) * parts.shape[1] + at
+                )
+        for column in range(width):
+            y[column, c] = total[column]

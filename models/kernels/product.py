@@ -10,17 +10,35 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
-from models.kernels.simd import KEEP, LANES, ONCE, Floats, Indices, load, number, prefetch, store
+from models.kernels.simd import (
+    KEEP,
+    LANES,
+    ONCE,
+    Floats,
+    Indices,
+    add_products,
+    load,
+    number,
+    numbers,
+    prefetch,
+    repeated,
+    store_each,
+)  # fmt: skip
 
-ROWS = 6
-BLOCK = 22 * ROWS  # rows that a thread takes through one panel of weights
+BLOCK = 132  # rows that a thread takes through one panel of weights
+ORIGIN = np.zeros(1, np.int64)
+_AVX512 = torch.backends.cpu.get_cpu_capability() == "AVX512"
 
 
 class Left(NamedTuple):
-    """Row r is, for each tap, `depth` numbers `step` apart from `starts[r] + tap`."""
+    """There is a row for each sum of a `down` and an `across`, which is where it starts.
+
+    It holds, for each tap, `depth` numbers `step` apart from its start plus that tap.
+    """
 
     values: Floats
-    starts: Indices
+    down: Indices
+    across: Indices
     taps: Indices
     depth: int
     step: int = 1
@@ -28,7 +46,7 @@ class Left(NamedTuple):
 
 
 class Right(NamedTuple):
-    """In panels, each `lanes` columns wide."""
+    """In panels, each `lanes` columns wide. The last may overlap the one before."""
 
     values: Floats
     panels: int
@@ -37,19 +55,25 @@ class Right(NamedTuple):
     panel_step: int
     group_step: int
 
+    @property
+    def height(self) -> int:
+        """Rows taken at once. With fewer sums, each product would wait for the one before."""
+        return 12 if _AVX512 and self.lanes < 64 else 6
+
 
 class Result(NamedTuple):
     values: Floats
-    starts: Indices  # of each row
-    bias: Floats
+    down: Indices
+    across: Indices
+    bias: Floats  # for each column
     group_step: int = 0
 
 
 def panel_lanes(columns: int) -> int:
     """Six rows of 64 sums fill 24 of AVX-512's 32 registers. Other CPUs have room for six of 16."""
-    if torch.backends.cpu.get_cpu_capability() != "AVX512":
-        return LANES
-    return next(lanes for lanes in (64, 32, 16) if -(-columns // LANES) * LANES % lanes == 0)
+    vectors = -(-columns // LANES)
+    wide = (n for n in (64, 32) if _AVX512 and n <= columns and vectors * LANES % n == 0)
+    return next(wide, LANES)
 
 
 def flat(x: Tensor) -> Floats:
@@ -57,80 +81,89 @@ def flat(x: Tensor) -> Floats:
 
 
 def packed(matrices: Tensor) -> Right:
-    """Groups x rows x columns, in the order in which they are read. Columns are padded with 0."""
-    groups, rows, columns = matrices.shape
+    """Groups x rows x columns, in the order in which they are read. It needs LANES columns."""
+    rows, columns = matrices.shape[1:]
     lanes = panel_lanes(columns)
-    padded = torch.nn.functional.pad(matrices, (0, -columns % lanes))
-    panels = padded.reshape(groups, rows, -1, lanes).transpose(1, 2).contiguous()
+    starts = (min(start, columns - lanes) for start in range(0, columns, lanes))
+    panels = torch.stack([matrices[..., start : start + lanes] for start in starts], 1).contiguous()
     return Right(flat(panels), panels.shape[1], lanes, lanes, rows * lanes, panels[0].numel())
 
 
 def multiply(a: Left, b: Right, c: Result, groups: int = 1) -> None:
-    _multiply(*a, *b, *c, groups)
+    _multiply(*a, *b, *c, groups, b.height)
 
 
 @njit(parallel=True, cache=True)
 def _multiply(
-    a: Floats, starts: Indices, taps: Indices, depth: int, a_step: int, a_group: int,
+    a: Floats, a_down: Indices, a_across: Indices, taps: Indices, depth: int, a_step: int,
+    a_group: int,
     b: Floats, panels: int, lanes: int, b_step: int, b_panel: int, b_group: int,
-    c: Floats, targets: Indices, bias: Floats, c_group: int, groups: int,
+    c: Floats, c_down: Indices, c_across: Indices, bias: Floats, c_group: int,
+    groups: int, height: int,
 ) -> None:  # fmt: skip
-    blocks = -(-len(starts) // BLOCK)
-    size = -(-len(starts) // (blocks * ROWS)) * ROWS
+    rows = len(a_down) * len(a_across)
+    blocks = -(-rows // BLOCK)
+    size = -(-rows // (blocks * height)) * height
     for item in prange(groups * blocks * panels):
-        group, rest = divmod(np.int64(item), blocks * panels)
+        group, rest = divmod(int(np.int64(item)), blocks * panels)
         block, panel = divmod(rest, panels)
-        first = block * size
-        _panel(
-            a[group * a_group :], starts[first : first + size], taps, depth, a_step,
+        first, column = block * size, min(panel * lanes, len(bias) - lanes)
+        count = min(size, rows - first)
+        through_panel(
+            a, _starts(group * a_group, a_down, a_across, first, count), taps, depth, a_step,
             b[group * b_group + panel * b_panel :], b_step, b_panel,
-            c[group * c_group + panel * lanes :], targets[first : first + size],
-            bias[panel * lanes :], lanes,
+            c, _starts(group * c_group + column, c_down, c_across, first, count),
+            bias[column:], lanes, height,
         )  # fmt: skip
 
 
 @njit(cache=True)
-def _panel(
+def _starts(origin: int, down: Indices, across: Indices, first: int, count: int) -> Indices:
+    found = np.empty(count, np.int64)
+    (y, x), done = divmod(first, len(across)), 0
+    while done < count:
+        run, start = found[done : done + len(across) - x], origin + down[y]
+        for n in range(len(run)):
+            run[n] = start + number(across, x + n)
+        y, x, done = y + 1, 0, done + len(run)
+    return found
+
+
+@njit(cache=True)
+def through_panel(
     a: Floats, starts: Indices, taps: Indices, depth: int, a_step: int,
-    b: Floats, b_step: int, b_next: int, c: Floats, targets: Indices, bias: Floats, lanes: int,
+    b: Floats, b_step: int, b_next: int, c: Floats, targets: Indices, bias: Floats,
+    lanes: int, height: int,
 ) -> None:  # fmt: skip
     if lanes == 64:
-        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 64)
+        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 64, 6)
     elif lanes == 32:
-        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 32)
+        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 32, 12)
+    elif height == 12:
+        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 16, 12)
     else:
-        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 16)
+        _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 16, 6)
 
 
 @njit(inline="always")
 def _rows(
     a: Floats, starts: Indices, taps: Indices, depth: int, a_step: int,
-    b: Floats, b_step: int, b_next: int, c: Floats, targets: Indices, bias: Floats, lanes: int,
+    b: Floats, b_step: int, b_next: int, c: Floats, targets: Indices, bias: Floats,
+    lanes: int, height: int,
 ) -> None:  # fmt: skip
     last = len(starts) - 1
     # The next rows are fetched meanwhile, and the next panel at a pace that ends with this one.
-    ahead, pace = b_next, min(LANES, lanes // (last // ROWS + 1) + 1)
-    for row in range(0, last + 1, ROWS):
+    ahead, pace = b_next, min(LANES, lanes // (last // height + 1) + 1)
+    for row in range(0, last + 1, height):
         # Past the end, the last row is worked out again.
-        r1, r2, r3 = min(row + 1, last), min(row + 2, last), min(row + 3, last)
-        r4, r5 = min(row + 4, last), min(row + 5, last)
-        a0, a1, a2 = number(starts, row), number(starts, r1), number(starts, r2)
-        a3, a4, a5 = number(starts, r3), number(starts, r4), number(starts, r5)
-        s0 = s1 = s2 = s3 = s4 = s5 = load(bias, 0, lanes)
-        at, coming = 0, number(starts, min(row + ROWS, last))
+        own, sums = numbers(starts, row, height), repeated(load(bias, 0, lanes), height)
+        at, coming = 0, number(starts, min(row + height, last))
         for tap in range(len(taps)):
             k = number(taps, tap)
             for _ in range(depth):
-                prefetch(b, ahead, ONCE)
-                prefetch(a, coming, KEEP)
-                w = load(b, at, lanes)
-                s0, s1 = number(a, a0 + k) * w + s0, number(a, a1 + k) * w + s1
-                s2, s3 = number(a, a2 + k) * w + s2, number(a, a3 + k) * w + s3
-                s4, s5 = number(a, a4 + k) * w + s4, number(a, a5 + k) * w + s5
-                k, at, ahead, coming = k + a_step, at + b_step, ahead + pace, coming + ROWS
-        store(c, number(targets, row), s0)
-        store(c, number(targets, r1), s1)
-        store(c, number(targets, r2), s2)
-        store(c, number(targets, r3), s3)
-        store(c, number(targets, r4), s4)
-        store(c, number(targets, r5), s5)
+                if height == 6:  # Twelve rows leave no registers for it.
+                    prefetch(b, ahead, ONCE)
+                    prefetch(a, coming, KEEP)
+                sums = add_products(sums, a, own, k, load(b, at, lanes))
+                k, at, ahead, coming = k + a_step, at + b_step, ahead + pace, coming + height
+        store_each(c, numbers(targets, row, height), sums)

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
 Indices = NDArray[np.int64]
-LANES = 16  # The narrowest vector. Channels come in multiples of it.
+LANES = 16  # The narrowest vector. Where channels are no multiple of it, the last one overlaps.
 KEEP, ONCE = 2, 0  # What is prefetched ONCE does not push other data out of the last-level cache.
 
 # Numba's annotations count the typing context as an argument that callers must pass.
@@ -88,6 +88,62 @@ def number(typing: Any, array: Any, index: Any) -> Any:
         return builder.load(_element(context, builder, signature, args))
 
     return array.dtype(array, index), emit
+
+
+@intrinsic(prefer_literal=True)
+def numbers(typing: Any, array: Any, first: Any, count: Any) -> Any:
+    """`array[first : first + count]` as a tuple. Past the end, the last entry repeats."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        whole, found = context.make_array(array)(context, builder, args[0]), []
+        last = builder.sub(whole.nitems, cgutils.intp_t(1))
+        for n in range(count.literal_value):
+            index = builder.add(args[1], cgutils.intp_t(n))
+            index = builder.select(builder.icmp_signed("<", index, last), index, last)
+            found.append(builder.load(builder.gep(whole.data, [index])))
+        return cgutils.pack_array(builder, found)
+
+    return types.UniTuple(array.dtype, count.literal_value)(array, first, count), emit
+
+
+@intrinsic(prefer_literal=True)
+def repeated(typing: Any, value: Any, count: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return cgutils.pack_array(builder, [args[0]] * count.literal_value)
+
+    return types.UniTuple(value, count.literal_value)(value, count), emit
+
+
+def _each(context: Any, builder: Any, kind: Any, array: Any, starts: Any, values: Any) -> Any:
+    """Pointers to those places in the array, each with its value."""
+    data = context.make_array(kind)(context, builder, array).data
+    pointers = (builder.gep(data, [start]) for start in cgutils.unpack_tuple(builder, starts))
+    return zip(pointers, cgutils.unpack_tuple(builder, values), strict=True)
+
+
+@intrinsic
+def add_products(typing: Any, sums: Any, array: Any, starts: Any, index: Any, factor: Any) -> Any:
+    """Each sum plus `array[start + index] * factor`."""
+
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        found = []
+        for start, total in _each(context, builder, array, args[1], args[2], args[0]):
+            value = builder.load(builder.gep(start, [args[3]]))
+            value = _as_vector(context, builder, value, types.float32, factor)
+            product = builder.fmul(value, args[4], flags=["contract"])
+            found.append(builder.fadd(product, total, flags=["contract"]))
+        return cgutils.pack_array(builder, found)
+
+    return sums(sums, array, starts, index, factor), emit
+
+
+@intrinsic
+def store_each(typing: Any, array: Any, starts: Any, values: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        for start, value in _each(context, builder, array, *args):
+            builder.store(value, builder.bitcast(start, value.type.as_pointer()), align=4)
+
+    return types.void(array, starts, values), emit
 
 
 def emit_prefetch(builder: Any, pointer: Any, to_write: bool = False, keep: int = KEEP) -> None:

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from models.kernels.simd import LANES, Floats, Indices, emit_prefetch, intrinsic, load
 
+Matrix = NDArray[np.float64]
 AHEAD = 4 * LANES  # The hardware cannot follow a hundred streams at once.
 _NOWHERE = -(2**40)
 
@@ -37,47 +38,64 @@ def places(sources: Indices, stride: int) -> Indices:
     return np.where(sources < 0, _NOWHERE, sources * stride)
 
 
-def transform_by(matrix: NDArray[np.float64], add: bool = False) -> Transform:
-    """Compiled once for each matrix. One that adds needs targets that do not overlap."""
-    kernel = _kernel(matrix.tobytes(), len(matrix), add)
-    return lambda source, target, bias: kernel(*source, *target, bias, *_spare(len(bias)))
+def transform_by(matrix: Matrix, add: bool = False) -> Transform:
+    """Compiled once for each matrix. One that adds needs whole vectors, and targets apart."""
+    kernel = _kernel(as_text(matrix, add))
+    return lambda source, target, bias: kernel(*source, *target, bias, *spare(len(bias)))
+
+
+def as_text(matrix: Matrix, add: bool = False) -> str:
+    """Which Numba treats as a constant."""
+    return _text(matrix.tobytes(), len(matrix), add)
 
 
 @cache
-def _spare(channels: int) -> tuple[Floats, Floats]:
+def _text(entries: bytes, rows: int, add: bool) -> str:
+    return json.dumps([np.frombuffer(entries).reshape(rows, -1).tolist(), add])
+
+
+@cache
+def spare(channels: int) -> tuple[Floats, Floats]:
     """Zeros to read, and room for what is not wanted."""
     return np.zeros(channels, np.float32), np.empty(channels, np.float32)
 
 
-@cache
-def _kernel(entries: bytes, rows: int, add: bool) -> Any:
-    # As text, which Numba treats as a constant.
-    matrix = json.dumps([np.frombuffer(entries).reshape(rows, -1).tolist(), add])
+def compiled(kernel: Callable[..., None], *matrices: str) -> Any:
+    """With a cache file of its own. Processes that wrote to one at once could mix them up."""
+    kernel.__qualname__ = f"kernel_{hashlib.sha256(str(matrices).encode()).hexdigest()[:16]}"
+    return njit(parallel=True, cache=True)(kernel)
 
+
+@cache
+def _kernel(matrix: str) -> Any:
     def kernel(
         x: Floats, x_rows: Indices, x_columns: Indices,
         y: Floats, y_rows: Indices, y_columns: Indices,
         bias: Floats, nothing: Floats, nowhere: Floats,
     ) -> None:  # fmt: skip
         for tile in prange(len(x_rows)):
-            reads = _addresses(x, x_rows[tile], x_columns[tile], nothing)
-            writes = _addresses(y, y_rows[tile], y_columns[tile], nowhere)
-            for channel in range(0, len(bias), LANES):
-                _both_sides(matrix, reads, writes, channel, load(bias, channel, LANES))
+            reads = addresses(x, x_rows[tile], x_columns[tile], nothing)
+            writes = addresses(y, y_rows[tile], y_columns[tile], nowhere)
+            transform_tile(matrix, reads, writes, bias)
 
-    # A cache file each. Processes that wrote to one at the same time could mix them up.
-    kernel.__qualname__ = f"transform_{hashlib.sha256(matrix.encode()).hexdigest()[:16]}"
-    return njit(parallel=True, cache=True)(kernel)
+    return compiled(kernel, matrix)
+
+
+@njit(inline="always")
+def transform_tile(matrix: str, reads: Indices, writes: Indices, bias: Floats) -> None:
+    for first in range(0, len(bias), LANES):
+        channel = min(first, len(bias) - LANES)
+        _both_sides(matrix, reads, writes, channel, load(bias, channel, LANES))
 
 
 @njit(cache=True)
-def _addresses(x: Floats, rows: Indices, columns: Indices, otherwise: Floats) -> Indices:
+def addresses(x: Floats, rows: Indices, columns: Indices, otherwise: Floats) -> Indices:
     found = np.empty((len(rows), len(columns)), np.int64)
-    start, spare = np.int64(x.ctypes.data), np.int64(otherwise.ctypes.data)
+    start, other = np.int64(x.ctypes.data), np.int64(otherwise.ctypes.data)
     for i in range(len(rows)):
         for j in range(len(columns)):
             at = rows[i] + columns[j]
-            found[i, j] = start + 4 * at if at >= 0 else spare
+            found[i, j] = start + 4 * at if at >= 0 else other
     return found
 
 

@@ -5,64 +5,27 @@ and the products are transformed into an output tile. A 3x3 kernel and 8x8 outpu
 the multiplications. With a stride, each phase of the kernel is treated so by itself.
 """
 
-from functools import cache, lru_cache
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 import torch
-from numpy.typing import NDArray
-from torch import Tensor, nn
+from torch import Tensor
 
-from models.kernels.geometry import Axis, axes_of, taps_first
-from models.kernels.product import BLOCK, Left, Result, Right, flat, multiply, packed, panel_lanes
+from models.kernels.geometry import Axis
+from models.kernels.product import (
+    BLOCK,
+    ORIGIN,
+    Left,
+    Result,
+    Right,
+    flat,
+    multiply,
+    panel_lanes,
+)
+from models.kernels.schemes import Scheme, scheme
 from models.kernels.simd import LANES, Floats, Indices
-from models.kernels.transform import Tiles, places, transform_by
-from models.networks.base import Convolution
-
-Matrix = NDArray[np.float64]
-# By their number. Those of the largest tiles round less than powers of two would.
-_POINTS = {
-    9: (0, *(sign * p**power for p in (1.272, 2.099) for power in (1, -1) for sign in (1, -1)))
-}
-_DYADIC = (0, 1, -1, 2, -2, 0.5, -0.5)
-ONE_TAP = np.zeros(1, np.int64)
-
-
-def _correlation(outputs: int, taps: int) -> tuple[Matrix, Matrix, Matrix]:
-    """Toom and Cook's matrices, for which y = A ((G g) * (B d))."""
-    if taps == 1:
-        return np.eye(outputs), np.ones((outputs, 1)), np.eye(outputs)
-    points = np.array(_POINTS.get(count := outputs + taps - 2, _DYADIC[:count]))
-    others = [np.poly(np.delete(points, n)) for n in range(len(points))]
-    scales = np.array([np.polyval(*pair) for pair in zip(others, points, strict=True)])
-    b = np.array([*(np.append(other[::-1], 0) for other in others), np.poly(points)[::-1]])
-    g = np.vstack([np.vander(points, taps, True) / scales[:, None], np.eye(taps)[-1]])
-    return b.round(12), g, np.vstack([np.vander(points, outputs, True), np.eye(outputs)[-1]]).T
-
-
-class Scheme(NamedTuple):
-    axis: Axis
-    first: int  # where a tile's input starts
-    in_step: int  # from tile to tile
-    b: Matrix
-    g: Matrix
-    a: Matrix
-
-
-@cache
-def scheme(axis: Axis, size: int) -> Scheme:
-    """For tiles with `size` outputs in each phase."""
-    first, step, count = axis.first, axis.in_step, len(axis.phases)
-    span = max(p.first - first + (size - 1) * step + len(p.taps) for p in axis.phases)
-    kernel, parts = sum(len(phase.taps) for phase in axis.phases), []
-    for number, phase in enumerate(axis.phases):
-        for skip in range(step):
-            b, g, a = _correlation(size, len(taps := list(phase.taps[skip::step])))
-            reads = phase.first - first + skip + step * np.arange(b.shape[1])
-            writes = np.eye(size * count)[:, number::count]
-            parts.append((b @ np.eye(span)[reads], g @ np.eye(kernel)[taps], (writes @ a).T))
-    b, g, a = (np.vstack(matrices) for matrices in zip(*parts, strict=True))
-    return Scheme(axis, first, size * step, b, g, a.T)
+from models.kernels.transform import Tiles, places, spare, transform_by
 
 
 class Chunk(NamedTuple):
@@ -70,8 +33,8 @@ class Chunk(NamedTuple):
 
     reads: tuple[Indices, Indices]
     writes: tuple[Indices, Indices]
-    # Sets of tiles whose inputs do not overlap, with those inputs that count.
-    apart: list[tuple[Indices, tuple[Indices, Indices]]]
+    needed: tuple[Indices, Indices]  # the reads that any output depends on
+    colours: Indices  # Tiles of one colour do not overlap.
 
 
 class Planes:
@@ -79,24 +42,19 @@ class Planes:
 
     def __init__(self, side: int, tiles: int, channels: int) -> None:
         self.step = tiles * channels + LANES  # The spare keeps them from sharing cache sets.
-        self.values, self.zeros = flat(torch.empty(side * side * self.step)), _zeros(channels)
+        self.values, self.zeros = flat(torch.empty(side * side * self.step)), spare(channels)[0]
         self.starts, rows, columns = _plane_places(side, tiles, channels, self.step)
         self.tiles = Tiles(self.values, rows, columns)
 
     def left(self) -> Left:
-        return Left(self.values, self.starts, ONE_TAP, len(self.zeros), 1, self.step)
+        return Left(self.values, ORIGIN, self.starts, ORIGIN, len(self.zeros), 1, self.step)
 
     def right(self) -> Right:
         lanes = panel_lanes(channels := len(self.zeros))
         return Right(self.values, channels // lanes, lanes, channels, lanes, self.step)
 
     def result(self) -> Result:
-        return Result(self.values, self.starts, self.zeros, self.step)
-
-
-@cache
-def _zeros(count: int) -> Floats:
-    return np.zeros(count, np.float32)
+        return Result(self.values, ORIGIN, self.starts, self.zeros, self.step)
 
 
 @lru_cache(maxsize=64)
@@ -133,8 +91,7 @@ def chunks(
     for part in np.array_split(every, -(-len(every) // most)):
         rows, columns = np.divmod(part, len(across[0]))
         reads, needed, writes = ((a[rows], b[columns]) for a, b in zip(down, across, strict=True))
-        sets = (np.flatnonzero(rows % 2 * 2 + columns % 2 == colour) for colour in range(4))
-        found.append(Chunk(reads, writes, [(n, (needed[0][n], needed[1][n])) for n in sets]))
+        found.append(Chunk(reads, writes, needed, rows % 2 * 2 + columns % 2))
     return found
 
 
@@ -144,7 +101,7 @@ def convolve(x: Tensor, axis: Axis, size: int, weights: Right, bias: Floats) -> 
     result = torch.empty(len(x), *map(axis.outputs, x.shape[2:]), len(bias))
     for picture, output in zip(x.permute(0, 2, 3, 1).contiguous(), result, strict=True):
         given, made = flat(picture), flat(output)
-        for reads, writes, _ in chunks(axis, size, picture.shape, len(bias)):
+        for reads, writes, *_ in chunks(axis, size, picture.shape, len(bias)):
             inputs = Planes(side, len(reads[0]), x.shape[1])
             products = Planes(side, len(reads[0]), len(bias))
             into(Tiles(given, *reads), inputs.tiles, inputs.zeros)
@@ -152,21 +109,3 @@ def convolve(x: Tensor, axis: Axis, size: int, weights: Right, bias: Floats) -> 
             back(products.tiles, Tiles(made, *writes), bias)
             del inputs, products  # so that the next chunk gets the same, cached, memory
     return result.permute(0, 3, 1, 2)
-
-
-class WinogradConv(nn.Module):
-    @staticmethod
-    def can_replace(conv: Convolution) -> bool:
-        down, across = axes_of(conv)
-        fits = conv.in_channels % LANES == conv.out_channels % LANES == 0
-        return fits and conv.groups == 1 and down == across and conv.kernel_size in ((3, 3), (4, 4))
-
-    def __init__(self, conv: Convolution, size: int) -> None:
-        super().__init__()
-        self.axis, self.size, weight = axes_of(conv)[0], size, taps_first(conv).detach()
-        g = torch.from_numpy(scheme(self.axis, size).g).float()
-        self.weights = packed(torch.einsum("ay,yxio,bx->abio", g, weight, g).flatten(0, 1))
-        self.bias = _zeros(conv.out_channels) if conv.bias is None else flat(conv.bias.detach())
-
-    def forward(self, x: Tensor) -> Tensor:
-        return convolve(x, self.axis, self.size, self.weights, self.bias)

@@ -7,9 +7,10 @@ import torch
 from torch import Tensor
 
 from models.kernels.geometry import Axis
-from models.kernels.product import Left, flat, multiply
+from models.kernels.product import ORIGIN, Left, flat, multiply
+from models.kernels.schemes import scheme
 from models.kernels.transform import Tiles, transform_by
-from models.kernels.winograd import ONE_TAP, Planes, chunks, convolve, scheme
+from models.kernels.winograd import Planes, chunks, convolve
 
 CHUNK = 512  # tiles. Each chunk has its own weight gradient to transform back.
 
@@ -56,15 +57,14 @@ class WinogradFunction(torch.autograd.Function):
                 transform_by(own.a.T)(
                     Tiles(flat(given), *chunk.writes), products.tiles, products.zeros
                 )
-                across = Left(tiles.values, np.arange(inputs), ONE_TAP, count, inputs, tiles.step)
+                across = Left(
+                    tiles.values, ORIGIN, np.arange(inputs), ORIGIN, count, inputs, tiles.step
+                )
                 multiply(across, products.right(), sums.result(), side * side)
                 transform_by(own.g.T, add=True)(sums.tiles, _taps(by_weight), sums.zeros)
                 multiply(products.left(), turned, tiles.result(), side * side)
-                for apart, targets in chunk.apart:
-                    source = Tiles(
-                        tiles.values, tiles.tiles.rows[apart], tiles.tiles.columns[apart]
-                    )
-                    transform_by(own.b.T, add=True)(
-                        source, Tiles(flat(found), *targets), tiles.zeros
-                    )
+                for apart in (chunk.colours == colour for colour in range(4)):
+                    source = Tiles(tiles.values, *(side[apart] for side in tiles.tiles[1:]))
+                    target = Tiles(flat(found), *(side[apart] for side in chunk.needed))
+                    transform_by(own.b.T, add=True)(source, target, tiles.zeros)
         return by_input.permute(0, 3, 1, 2), by_weight, None, None

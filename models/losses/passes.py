@@ -154,8 +154,9 @@ class Passes:
         judge = self._networks.judges[source][number]
         x, weights = x[..., *self._window], weights[..., *self._window]
         # The judge sees other bands mixed into three, so only this level tells them apart.
-        colours = judge.colours(x) if x.shape[1] == 3 else 2 * x
-        return [Level(seen, resized(weights, seen)) for seen in (colours, *judge(x))]
+        colours = judge.colours(with_channels(x, 3))
+        levels = colours if x.shape[1] == 3 else 2 * x, *judge.features(colours)
+        return [Level(seen, resized(weights, seen)) for seen in levels]
 
 
 def _coarse(gradient: Tensor) -> Tensor:

@@ -58,7 +58,10 @@ class Encoder(nn.Module):
         self.requires_grad_(False)
 
     def forward(self, x: Tensor) -> list[Tensor]:
-        x = self.stem(self.colours(with_channels(x, 3)).to(next(self.stem.parameters(), x).dtype))
+        return self.features(self.colours(with_channels(x, 3)))
+
+    def features(self, colours: Tensor) -> list[Tensor]:
+        x = self.stem(colours.to(next(self.stem.parameters(), colours).dtype))
         x = F.max_pool2d(x, 3, 2, 1).relu_()  # The same as the other order, on a quarter as much.
         features = []
         for stage, standardise in zip(self.stages, self.outputs, strict=True):

@@ -17,20 +17,25 @@ _REACH = 1.2  # the bound on paint before it is clamped
 _DECISIVENESS = 2  # 1 would blend colours by their odds, which blurs thin lines
 
 
-def pixel_norm(x: Tensor) -> Tensor:
-    # Per pixel, so that a result never depends on the picture's size or on distant content.
-    return F.layer_norm(x.permute(0, 2, 3, 1), x.shape[1:2], eps=1e-4).permute(0, 3, 1, 2)
+class PixelNorm(nn.Module):
+    """Per pixel, so that a result never depends on the picture's size or on distant content."""
+
+    eps = 1e-4
+
+    def forward(self, x: Tensor) -> Tensor:
+        return F.layer_norm(x.permute(0, 2, 3, 1), x.shape[1:2], eps=self.eps).permute(0, 3, 1, 2)
 
 
 class Block(nn.Module):
     def __init__(self, width: int) -> None:
         super().__init__()
+        self.norm = PixelNorm()
         self.conv1 = nn.Conv2d(width, width, 3, 1, 1)
         self.conv2 = nn.Conv2d(width, width, 3, 1, 1)
 
     def forward(self, x: Tensor) -> Tensor:
-        change: Tensor = self.conv2(F.leaky_relu(self.conv1(pixel_norm(x)), 0.2))
-        return x + change
+        change: Tensor = self.conv2(F.leaky_relu_(self.conv1(self.norm(x)), 0.2))
+        return change.add_(x)
 
 
 class _Level(nn.Module):
@@ -39,16 +44,17 @@ class _Level(nn.Module):
         self.skip = nn.Conv2d(skip, width, 1)
         self.lift = nn.Conv2d(below, width, 1) if below else None
         self.grain = nn.Conv2d(grain, width, 1, bias=False) if below and grain else None
-        self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)))
+        self.blocks = nn.Sequential(*(Block(width) for _ in range(blocks)), PixelNorm())
 
     def forward(self, below: Tensor, skip: Tensor, grain: Tensor) -> Tensor:
         x = self.skip(skip)
         if self.lift is not None:
-            x = x + F.interpolate(self.lift(below), scale_factor=2, mode="bilinear")
+            x += F.interpolate(self.lift(below), scale_factor=2, mode="bilinear")
         if self.grain is not None:
             step = grain.shape[2] // x.shape[2]
-            x = x + self.grain(F.avg_pool2d(grain, step) * (step / 2))
-        return pixel_norm(self.blocks(x))
+            x += self.grain((F.avg_pool2d(grain, step) if step > 1 else grain) * (step / 2))
+        result: Tensor = self.blocks(x)
+        return result
 
 
 class Painter(Generator):
@@ -90,8 +96,9 @@ class Painter(Generator):
         """The head's outputs. They and `grain` have half the height and width of `x`."""
         hidden = x
         # The encoder sees any bands mixed into three. Doubled, they have about its colours' spread.
-        bands = self.encoder.colours(x) if self.spec.in_channels == 3 else 2 * x
-        skips = (*reversed(self.encoder(x)), F.pixel_unshuffle(bands, 2))
+        colours = self.encoder.colours(with_channels(x, 3))
+        bands = colours if self.spec.in_channels == 3 else 2 * x
+        skips = (*reversed(self.encoder.features(colours)), F.pixel_unshuffle(bands, 2))
         for level, skip in zip(self.levels, skips, strict=True):
             hidden = level(hidden, skip, grain)
         outputs: Tensor = self.head(hidden)
@@ -99,31 +106,32 @@ class Painter(Generator):
 
     def render(self, x: Tensor, outputs: Tensor, serving: bool = False) -> tuple[Tensor, Tensor]:
         """The translation, and the logits of its mask or of its palette's colours."""
-        outputs = F.pixel_shuffle(outputs, 2).float()
         if len(self.palette):
+            outputs = F.pixel_shuffle(outputs, 2).float()
             with torch.autocast(x.device.type, enabled=False):  # Flat colours must be exact.
                 odds = (_DECISIVENESS * outputs).permute(0, 2, 3, 1).softmax(3)
                 return (odds @ self.palette).permute(0, 3, 1, 2), outputs
         # Neighbours are averaged, or the four outputs of a position could weave a checkerboard.
-        outputs = F.pad(outputs.contiguous(), (0, 1, 0, 1), "replicate")
+        outputs = F.pad(F.pixel_shuffle(outputs.contiguous(), 2).float(), (0, 1, 0, 1), "replicate")
         outputs = outputs[:, :, 1:] + outputs[:, :, :-1]
-        outputs = (outputs[..., 1:] + outputs[..., :-1]) / 4
+        outputs = (outputs[..., 1:] + outputs[..., :-1]).div_(4)
         colour, fade, mask = outputs.split([self.spec.out_channels, 1, 1], dim=1)
         x = with_channels(x, self.spec.out_channels).contiguous()  # Planes suit so few channels.
         # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
         # nearly the identity at the start, and let it reach black and white.
-        paint = _REACH * torch.tanh(colour + x * 2 * torch.sigmoid(-fade))
-        # The gradient skips the clamp, or an area that overshoots could never come back.
-        paint = paint + (paint.clamp(-1, 1) - paint).detach()
+        paint = _REACH * torch.tanh(torch.addcmul(colour, x, torch.sigmoid(-fade), value=2))
         share = mask.sigmoid()
         if serving:  # A faint mask would leave a ghost. Training needs its gradient.
-            share = torch.minimum(share, 2 * share - 0.5).clamp(min=0)
+            paint, share = paint.clamp_(-1, 1), torch.minimum(share, 2 * share - 0.5).clamp_(min=0)
+        else:  # The gradient skips the clamp, or an area that overshoots could never come back.
+            paint = paint + (paint.clamp(-1, 1) - paint).detach()
         return torch.lerp(x, paint, share), mask
 
     def forward(self, x: Tensor) -> Tensor:
         rows, columns = (torch.arange(side // 2, device=x.device) for side in x.shape[2:])
-        grain = self.grain.index_select(2, rows % GRAIN_PERIOD)
-        grain = grain.index_select(3, columns % GRAIN_PERIOD)
+        places = (rows[:, None] % GRAIN_PERIOD * GRAIN_PERIOD + columns % GRAIN_PERIOD).flatten()
+        grain = self.grain[0].flatten(1).T.contiguous().index_select(0, places)
+        grain = grain.view(1, rows.shape[0], columns.shape[0], self.spec.grain).permute(0, 3, 1, 2)
         return self.render(x, self.decode(x, grain), serving=True)[0]
 
     def taps(self, x: Tensor) -> list[Tensor]:

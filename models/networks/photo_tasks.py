@@ -5,7 +5,7 @@ from torch.nn import functional as F
 
 from models.networks.base import TaskNetwork
 from models.networks.encoder import Encoder
-from models.networks.painter import Block, pixel_norm
+from models.networks.painter import Block, PixelNorm
 from models.spec.architecture import PhotoTaskSpec, SegmenterSpec
 
 WIDTH = 64
@@ -36,11 +36,12 @@ class Segmenter(OnBackbone):
         super().__init__(spec, stages=3)
         self.skips = nn.ModuleList(nn.Conv2d(width, WIDTH, 1) for width in self.encoder.channels)
         self.blocks = nn.ModuleList(Block(WIDTH) for _ in self.skips[1:])
+        self.norm = PixelNorm()
         self.head = nn.Conv2d(WIDTH, len(spec.classes), 1)
 
     def forward(self, x: Tensor) -> Tensor:
         *finer, hidden = (skip(f) for skip, f in zip(self.skips, self.features(x), strict=True))
         for block, skip in zip(self.blocks, reversed(finer), strict=True):
             hidden = F.interpolate(block(hidden), skip.shape[2:], mode="bilinear") + skip
-        logits = self.head(F.leaky_relu(pixel_norm(hidden), 0.2)).float()
+        logits = self.head(F.leaky_relu(self.norm(hidden), 0.2)).float()
         return F.interpolate(logits, x.shape[2:], mode="bilinear")

@@ -5,8 +5,9 @@ from torch.nn import functional as F
 
 from models.kernels.geometry import axes_of, taps_first
 from models.kernels.norm_gradients import NormFunction
-from models.kernels.winograd import WinogradConv
+from models.kernels.simd import LANES
 from models.kernels.winograd_gradients import WinogradFunction
+from models.kernels.winograd_layer import WinogradConv
 from models.networks.base import ConvNorm
 from models.networks.resnet import ResNetGenerator
 
@@ -20,7 +21,8 @@ class _FastConvNorm(ConvNorm):
         conv = self.conv
         if conv.out_channels < MIN_CHANNELS or x[0, 0].numel() < MIN_PIXELS:
             return super().forward(x)
-        if WinogradConv.can_replace(conv) and conv.kernel_size == (3, 3):
+        whole = conv.in_channels % LANES == conv.out_channels % LANES == 0
+        if whole and WinogradConv.can_replace(conv) and conv.kernel_size == (3, 3):
             # The norm cancels the bias.
             y = WinogradFunction.apply(x, taps_first(conv), axes_of(conv)[0], TILE)
         else:

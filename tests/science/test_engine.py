@@ -7,12 +7,11 @@ import torch
 from torch import nn
 
 from models.inference.engine import inferring, optimise
-from models.kernels import direct
 from models.kernels.depthwise import DepthwiseConv
 from models.kernels.direct import DirectConv
 from models.kernels.geometry import axes_of, taps_first
-from models.kernels.winograd import WinogradConv
 from models.kernels.winograd_gradients import WinogradFunction
+from models.kernels.winograd_layer import WinogradConv
 from models.networks import build_generator
 from models.networks.base import best_device
 from models.spec.architecture import ResNetSpec
@@ -34,7 +33,7 @@ def assert_same_at_any_size(fast, conv, smallest=2, atol=1e-4):
         torch.testing.assert_close(fast(x), conv(x), atol=atol, rtol=0)
 
 
-@pytest.mark.parametrize("channels", [(16, 48), (32, 128)], ids=["narrow", "wide"])
+@pytest.mark.parametrize("channels", [(16, 48), (24, 56), (32, 128)], ids=str)
 @pytest.mark.parametrize(
     ("make", "tile"),
     [
@@ -67,9 +66,8 @@ def test_winograd_equals_convolution(make, tile, channels):
     ids=str,
 )
 @torch.no_grad()
-def test_the_direct_kernel_equals_convolution(conv, monkeypatch):
-    monkeypatch.setattr(direct, "BAND_VALUES", 1)  # so that the taller shapes take several bands
-    assert_same_at_any_size(DirectConv(conv), conv, smallest=4)
+def test_the_direct_kernel_equals_convolution(conv):
+    assert_same_at_any_size(DirectConv.of(conv), conv, smallest=4)
 
 
 @pytest.mark.parametrize("channels", [16, 56])
