@@ -68,6 +68,8 @@ def create_app(service: Service, key_digest: str | None = None) -> FastAPI:
     app.add_middleware(Overload, room=service.room)
     app.add_middleware(Guard, key_digest=key_digest)
     app.add_middleware(Observe, record=app.state.metrics.record)
+    for router in (translate.router, methods.router, health.router, metrics.router):
+        app.include_router(router)
     for router, limit in (
         (datasets.router, settings.max_dataset_bytes),
         (models.router, settings.max_model_bytes),
@@ -76,7 +78,5 @@ def create_app(service: Service, key_digest: str | None = None) -> FastAPI:
         (jobs.router, 0),
     ):
         app.include_router(router, max_body_size=limit + FIELDS_BYTES)
-    for router in (translate.router, methods.router, health.router, metrics.router):
-        app.include_router(router)
     page.install(app)
     return app

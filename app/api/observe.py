@@ -1,5 +1,6 @@
 """Give each request an id, a log line and a place in the latency figures."""
 
+import asyncio
 import logging
 import re
 import time
@@ -37,7 +38,9 @@ class Observe:
                     (b"x-content-type-options", b"nosniff"),
                 )
                 message["headers"] = [*message.get("headers", ()), *added]
-                self._note(scope, message["status"], time.perf_counter() - started)
+                seconds = time.perf_counter() - started
+                # Once the reply is on its way.
+                asyncio.get_running_loop().call_soon(self._note, scope, message["status"], seconds)
             await send(message)
 
         with labelled(request_id=request_id):

@@ -1,6 +1,7 @@
 """One picture through each of Zorse's interfaces."""
 
 import contextlib
+import shutil
 import subprocess
 import tempfile
 from collections.abc import Iterator
@@ -38,8 +39,9 @@ def command(home: Path, *arguments: str) -> None:
 
 def _seconds_a_file(home: Path, model: str) -> float:
     """From the first result to the last, which leaves out starting."""
-    command(home, "translate", "in", "out", f"--model={model}", "--scale=native", "--overwrite")
+    command(home, "translate", "in", "out", f"--model={model}", "--scale=native")
     times = [path.stat().st_mtime for path in (home / "out").iterdir()]
+    shutil.rmtree(home / "out")
     return (max(times) - min(times)) / (len(times) - 1)
 
 

@@ -63,10 +63,12 @@ class KernelNorm(ServedNorm):
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
         y = _pixels_first(self.conv(x))
-        for number, picture in enumerate(y.numpy()):
-            by = self.steering(self, y[number]) if self.steering else kernel.moments(picture)
-            plus = kernel.NOTHING if residual is None else _pixels_first(residual).numpy()[number]
-            kernel.normalise_(picture, by, *self._terms, plus)
+        plus = kernel.NOTHING if residual is None else _pixels_first(residual).numpy()
+        if self.steering:
+            (picture,) = y
+            kernel.normalise_(picture.numpy(), self.steering(self, picture), *self._terms, plus)
+        else:
+            kernel.normalise_each_(y.numpy(), *self._terms, plus)
         return y.permute(0, 3, 1, 2)
 
 

@@ -43,23 +43,27 @@ def _convolve(x: Floats, rows: Indices, columns: Indices, weights: Floats, y: Fl
 @njit(cache=True)
 def _row(x: Floats, rows: Indices, columns: Indices, weights: Floats, y: Floats) -> None:
     width, channels = y.shape
+    top, middle, bottom = numbers(rows, 0, 3)
     for first in range(0, channels, LANES):
         c = min(first, channels - LANES)
-        w = (
-            _three(weights, c, channels),
-            _three(weights, 3 * channels + c, channels),
-            _three(weights, 6 * channels + c, channels),
-        )
-        starts = numbers(rows, 0, 3)
-        for column in range(width):
-            total = zeros(LANES)
-            for i in range(3):
-                for j in range(3):
-                    at = (starts[i] * width + number(columns, column + j)) * channels + c
-                    total = load(x, at, LANES) * w[i][j] + total
-            store(y, column * channels + c, total)
+        left = _three(weights, c, 0, 3 * channels, 6 * channels)
+        centre = _three(weights, c + channels, 0, 3 * channels, 6 * channels)
+        right = _three(weights, c + 2 * channels, 0, 3 * channels, 6 * channels)
+        # Each column is read once, for the three outputs that it falls under.
+        begun = nearly = zeros(LANES)
+        for column in range(width + 2):
+            at, stride = number(columns, column) * channels + c, width * channels
+            values = _three(x, at, top * stride, middle * stride, bottom * stride)
+            if column >= 2:
+                store(y, (column - 2) * channels + c, _dot(values, right, nearly))
+            nearly, begun = _dot(values, centre, begun), _dot(values, left, zeros(LANES))
 
 
 @njit(inline="always")
-def _three(x: Floats, at: int, step: int) -> tuple[Any, Any, Any]:
-    return load(x, at, LANES), load(x, at + step, LANES), load(x, at + 2 * step, LANES)
+def _three(x: Floats, at: int, first: int, second: int, third: int) -> Any:
+    return load(x, at + first, LANES), load(x, at + second, LANES), load(x, at + third, LANES)
+
+
+@njit(inline="always")
+def _dot(a: Any, b: Any, plus: Any) -> Any:
+    return a[0] * b[0] + (a[1] * b[1] + (a[2] * b[2] + plus))

@@ -8,9 +8,9 @@ from torch.nn import functional as F
 
 from models.kernels.direct import DirectConv
 from models.kernels.geometry import Axis, Phase, axes_of, taps_first
-from models.kernels.simd import LANES, Floats, Indices, number
+from models.kernels.simd import LANES, Floats, Indices, load, number, store, zeros
 
-PANEL = 64
+PANEL, FEW = 64, 4  # lanes of the product, and of the sum
 
 
 class SplitHead(nn.Module):
@@ -23,10 +23,11 @@ class SplitHead(nn.Module):
         super().__init__()
         assert head.bias is not None
         self.across, self.side, self.bias = axes_of(head)[1], head.kernel_size[0], head.bias.numpy()
-        self.rows = rows = max(1, PANEL // (self.side * head.out_channels))
+        spare = -head.out_channels % FEW  # which the last sum reads past its own
+        self.rows = rows = max(1, (PANEL - spare) // (self.side * head.out_channels))
         tall = taps_first(head).transpose(1, 2).flatten(2)
         weight = torch.cat([F.pad(tall, (0, 0, 0, 0, n, rows - 1 - n)) for n in range(rows)], 2)
-        weight = F.pad(weight, (0, max(0, PANEL - weight.shape[2])))
+        weight = F.pad(weight, (0, max(spare, PANEL - weight.shape[2])))
         down = Axis((Phase(-(self.side // 2), tuple(range(len(weight)))),), rows, True, rows - 1)
         self.parts = DirectConv((down, Axis((Phase(0, (0,)),), 1, False, 0)), weight[:, None], None)
 
@@ -78,14 +79,14 @@ def _sum_row(
     parts: Floats, first: int, sources: Indices, side: int, bias: Floats, y: Floats
 ) -> None:
     width, channels = y.shape
-    total = np.empty(width, np.float32)
-    for c in range(channels):
-        total[:] = bias[c]
-        for shift in range(side):
-            at = first + shift * channels + c
-            for column in range(width):
-                total[column] += number(
-                    parts, number(sources, column + shift) * parts.shape[1] + at
-                )
+    for c in range(0, channels, FEW):
+        totals = np.empty((width, FEW), np.float32)
         for column in range(width):
-            y[column, c] = total[column]
+            total = zeros(FEW)
+            for shift in range(side):
+                at = number(sources, column + shift) * parts.shape[1] + first + shift * channels
+                total = load(parts, at + c, FEW) + total
+            store(totals, column * FEW, total)
+        for own in range(c, min(channels, c + FEW)):
+            for column in range(width):
+                y[column, own] = totals[column, own - c] + bias[own]

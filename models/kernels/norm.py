@@ -1,6 +1,6 @@
 """Instance norm on channels-last activations, fused with the ReLU or residual sum after it.
 
-Each function takes one contiguous H x W x C picture.
+A picture is a contiguous array of H x W x C.
 """
 
 from typing import NamedTuple
@@ -15,7 +15,7 @@ from models.kernels.simd import Floats
 SPAN = 256
 SPANS = 128  # in a thread's part, which is summed in float32
 Doubles = NDArray[np.float64]
-NOTHING = np.zeros((0, 0, 0), np.float32)
+NOTHING = np.zeros((0, 0, 0, 0), np.float32)
 
 
 class Moments(NamedTuple):
@@ -28,9 +28,9 @@ class Moments(NamedTuple):
 @njit(cache=True)
 def _spanned(values: Floats | Doubles) -> Floats:
     spanned = np.empty((-(-SPAN // len(values)), len(values)), np.float32)
-    for pixel in spanned:
+    for pixel in range(len(spanned)):
         for c in range(len(values)):
-            pixel[c] = values[c]
+            spanned[pixel, c] = values[c]
     return spanned.ravel()
 
 
@@ -59,11 +59,12 @@ def moments(x: Floats) -> Moments:
     sums = np.zeros((-(-x.size // (SPANS * len(origin))), 2, len(origin)), np.float32)
     _sum_parts(x.ravel(), origin, sums)
     offset, square = np.zeros(channels), np.zeros(channels)
-    for part in sums.reshape(len(sums), 2, -1, channels):
-        for pixel in range(part.shape[1]):
+    for part in range(len(sums)):
+        for start in range(0, len(origin), channels):
+            offsets, squares = sums[part, 0, start:], sums[part, 1, start:]
             for c in range(channels):
-                offset[c] += part[0, pixel, c]
-                square[c] += part[1, pixel, c]
+                offset[c] += offsets[c]
+                square[c] += squares[c]
     offset /= height * width
     return Moments(origin[:channels] + offset, np.maximum(square / (height * width) - offset**2, 0))
 
@@ -96,4 +97,16 @@ def normalise_(
 ) -> None:
     """In place. `plus` is added last, and may be NOTHING."""
     scale, floor = weight / np.sqrt(by.variance + eps), np.float32(0 if relu else -np.inf)
-    _apply_parts(x.ravel(), _spanned(by.mean), _spanned(scale), _spanned(bias), floor, plus.ravel())
+    _apply_parts(
+        x.reshape(-1), _spanned(by.mean), _spanned(scale), _spanned(bias), floor, plus.ravel()
+    )
+
+
+@njit(cache=True)
+def normalise_each_(
+    batch: Floats, weight: Floats, bias: Floats, eps: float, relu: bool, plus: Floats
+) -> None:
+    """Every picture of a batch by its own moments."""
+    for number in range(len(batch)):
+        x = batch[number]
+        normalise_(x, moments(x), weight, bias, eps, relu, plus[number : number + 1])

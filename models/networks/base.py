@@ -94,6 +94,11 @@ class ConvNorm(nn.Module):
         return y.relu() if self.relu else y
 
 
+def tanh(x: Tensor) -> Tensor:
+    """In float32. PyTorch's own goes through MKL, and takes four times as long on AMD's CPUs."""
+    return (2 * x.float()).sigmoid_().mul(2).sub_(1)
+
+
 def half_dropped(x: Tensor) -> Tensor:
     """Dropout at 0.5. Each random number serves eight values, since drawing them is slow."""
     count, channels, height, width = x.shape

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import Generator, with_channels
+from models.networks.base import Generator, tanh, with_channels
 from models.networks.encoder import Encoder
 from models.spec.architecture import PainterSpec
 
@@ -119,7 +119,7 @@ class Painter(Generator):
         x = with_channels(x, self.spec.out_channels).contiguous()  # Planes suit so few channels.
         # Bounded, so that a faint mask cannot be outweighed by a huge change. The factors make it
         # nearly the identity at the start, and let it reach black and white.
-        paint = _REACH * torch.tanh(torch.addcmul(colour, x, torch.sigmoid(-fade), value=2))
+        paint = _REACH * tanh(torch.addcmul(colour, x, torch.sigmoid(-fade), value=2))
         share = mask.sigmoid()
         if serving:  # A faint mask would leave a ghost. Training needs its gradient.
             paint, share = paint.clamp_(-1, 1), torch.minimum(share, 2 * share - 0.5).clamp_(min=0)

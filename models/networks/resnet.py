@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import ConvNorm, Generator, half_dropped
+from models.networks.base import ConvNorm, Generator, half_dropped, tanh
 from models.spec.architecture import ResNetSpec
 
 
@@ -78,7 +78,7 @@ class ResNetGenerator(Generator):
         self.head: nn.Module = _reflecting(spec.up[-1], spec.out_channels, 7)
 
     def forward(self, x: Tensor) -> Tensor:
-        return torch.tanh(self.head(self.body(x)))
+        return tanh(self.head(self.body(x)))
 
     def stages(self) -> list[nn.Module]:
         first = 3 + 2 * self.spec.antialias_down

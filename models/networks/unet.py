@@ -6,7 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import ConvNorm, Generator, half_dropped
+from models.networks.base import ConvNorm, Generator, half_dropped, tanh
 from models.spec.architecture import UNetSpec
 
 DROPOUT_FROM_LEVEL = 5
@@ -49,7 +49,7 @@ class UNetGenerator(Generator):
             if self.dropout and self.training and DROPOUT_FROM_LEVEL <= level < len(self.down):
                 x = half_dropped(x)
             x = torch.cat([skips.pop(), x], dim=1)
-        return torch.tanh(self.head(x.relu_()))
+        return tanh(self.head(x.relu_()))
 
     def taps(self, x: Tensor) -> list[Tensor]:
         return [x, *self._skips(x, 3)]

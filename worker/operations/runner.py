@@ -1,6 +1,7 @@
 """Run operations in child processes, so a crash costs one request and no caller loads torch."""
 
 import contextlib
+import os
 import threading
 import time
 from collections.abc import Sequence
@@ -22,6 +23,8 @@ from worker.processes import Child
 from worker.settings import Settings
 
 CONVERSIONS = 2  # imports, exports and data set checks at once
+# After a pass, OpenMP's threads would spin for milliseconds on the cores that the reply needs.
+_SPIN = {"GOMP_SPINCOUNT": os.environ.get("GOMP_SPINCOUNT", "20000")}
 _MODULES = {"import": "import_model"}
 
 
@@ -32,7 +35,7 @@ class _Process:
         self._pipe, theirs = Pipe()
         with theirs:
             fd = theirs.fileno()
-            self._child = Child(module, [str(fd), "ahead" * ahead], settings, (fd,))
+            self._child = Child(module, [str(fd), "ahead" * ahead], settings, (fd,), _SPIN)
         self._greeted = False
 
     @property

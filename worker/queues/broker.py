@@ -57,7 +57,8 @@ def celery_app(url: str) -> Celery:
         task_ignore_result=True,
         task_publish_retry=False,
         broker_connection_max_retries=None,
-        broker_transport_options=_TIMEOUTS,
+        # Callers and `reconcile` send a lost message again, so the broker need not keep a copy.
+        broker_transport_options=_TIMEOUTS | {"ack_emulation": False},
         broker_connection_retry_on_startup=True,
         worker_enable_remote_control=False,
         worker_prefetch_multiplier=1,

@@ -38,9 +38,11 @@ class CeleryQueue:
         self._redis.set(broker.request_key(call_id), request.pack(), ex=broker.REQUEST_TTL_S)
         try:
             self._send(broker.CALL_TASK, queue, operation, call_id)
-            return self._reply(operation, call_id, caller).checked()
-        finally:
-            self._redis.delete(broker.request_key(call_id))
+            reply = self._reply(operation, call_id, caller)
+        except BaseException:
+            self._redis.delete(broker.request_key(call_id))  # which tells its worker to stop
+            raise
+        return reply.checked()
 
     def _reply(self, operation: Operation, call_id: str, caller: Caller) -> Message:
         queue, timeout_s = broker.queue_of(operation), TIMEOUTS_S[operation]
@@ -52,7 +54,8 @@ class CeleryQueue:
             caller.check_waiting()
             self._check_alive(queue)
             # The request lives only while we renew it, so it goes with this process too.
-            if not self._redis.expire(broker.request_key(call_id), broker.REQUEST_TTL_S):
+            renewed = self._redis.expire(broker.request_key(call_id), broker.REQUEST_TTL_S)
+            if not (renewed or self._redis.exists(broker.reply_key(call_id))):
                 raise Unavailable("The request was lost when Redis restarted. Try again.")
             if time.monotonic() > sent + broker.ALIVE_TTL_S:
                 sent = time.monotonic()
@@ -93,4 +96,4 @@ class CeleryQueue:
             raise Unavailable("No translate worker is running. Start one with `zorse worker`.")
 
     def _send(self, task: str, queue: broker.QueueName, *arguments: str | None) -> None:
-        self._celery.send_task(task, arguments, queue=broker.queue_key(queue))
+        self._celery.send_task(task, arguments, queue=broker.queue_key(queue), ignore_result=True)

@@ -51,6 +51,7 @@ def _take_calls(app: Celery, redis: Redis, settings: Settings, serves: bool) -> 
                 reply = Message.of_error(as_error(error))
         taken.remove(call_id)
         with redis.pipeline() as both:
+            both.delete(key)
             both.rpush(broker.reply_key(call_id), reply.pack())
             both.expire(broker.reply_key(call_id), broker.REQUEST_TTL_S)
             both.execute()

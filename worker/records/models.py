@@ -4,7 +4,17 @@ import re
 from functools import cache
 from typing import Any
 
-from sqlalchemy import Connection, Engine, RowMapping, delete, func, insert, select, update
+from sqlalchemy import (
+    Connection,
+    Engine,
+    RowMapping,
+    bindparam,
+    delete,
+    func,
+    insert,
+    select,
+    update,
+)
 
 from models import pretrained
 from models.errors import Conflict, NotFound
@@ -15,6 +25,8 @@ from worker.records.loose import Loose, drop, keep
 from worker.records.tables import checkpoints, models
 from worker.records.types import Model, Page
 from worker.records.usage import check_unused
+
+_BY_NAME = select(models).filter_by(name=bindparam("name"))  # Built once, since every request asks.
 
 
 def model_key(model_id: str) -> str:
@@ -65,7 +77,7 @@ class Models:
 
     def get(self, name: str) -> Model:
         with self._engine.connect() as connection:
-            row = connection.execute(select(models).filter_by(name=name)).mappings().first()
+            row = connection.execute(_BY_NAME, {"name": name}).mappings().first()
             if not row and (at_step := re.fullmatch(r"(.+)@([0-9]{1,10})", name)):
                 query = select(checkpoints).filter_by(name=at_step[1], step=int(at_step[2]))
                 row = connection.execute(query).mappings().first()
