@@ -64,14 +64,17 @@ def _costs(home: Path, count: int) -> dict[str, float]:
             while page["has_more"]:
                 page = get("/jobs", params={"after": page["data"][-1]["id"]}).json()
 
-        work: dict[str, Callable[[], object]] = {
+        upload = {
             "Upload, of twice as many": lambda: post(
                 "/datasets", files={"file": archive}, data={"name": "d"}
             ).raise_for_status(),
+        }
+        lists: dict[str, Callable[[], object]] = {
             "A page of jobs, of 25 times as many": lambda: get("/jobs").raise_for_status(),
             "Every page of them": every_job,
         }
-        costs = {name: timed(own) for name, own in work.items()}
+        costs = {name: timed(own) for name, own in upload.items()}
+        costs |= {name: statistics.median(map(timed, [own] * 5)) for name, own in lists.items()}
     return costs | {
         "Folder": _command(home, "translate", "in", "out"),
         "Video": _command(home, "translate", "in.mp4", "out.mp4"),

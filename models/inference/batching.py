@@ -35,7 +35,7 @@ class Batcher:
         """Unrounded levels, N x H x W x C."""
         with inferring(), steered(self.network, steering) if steering else contextlib.nullcontext():
             y = self.network(x) if steering else self._forward(x)
-            return ((y + 1) * 127.5).permute(0, 2, 3, 1).contiguous().cpu().numpy()
+            return y.permute(0, 2, 3, 1).contiguous().add_(1).mul_(127.5).cpu().numpy()
 
     def later(self, x: Tensor) -> Callable[[], Array]:
         """`run`, put off until this result or that of another input of its shape is wanted."""

@@ -61,5 +61,7 @@ def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
 @contextlib.contextmanager
 def inferring() -> Iterator[None]:
     """Without TF32, whose ten bits are too few to promise the original's output within a level."""
-    with torch.inference_mode(), torch.backends.cudnn.flags(enabled=True, allow_tf32=False):
+    with torch.inference_mode(), contextlib.ExitStack() as stack:
+        if torch.cuda.is_initialized():
+            stack.enter_context(torch.backends.cudnn.flags(enabled=True, allow_tf32=False))
         yield

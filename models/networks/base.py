@@ -192,5 +192,5 @@ def best_device() -> torch.device:
 
 def to_batch(pixels: Pixels, device: torch.device) -> Tensor:
     """Turn N x H x W x C levels into a channels-last batch in [-1, 1]."""
-    batch: Tensor = torch.from_numpy(pixels.copy()).to(device).permute(0, 3, 1, 2) / 127.5 - 1
-    return batch
+    batch = torch.from_numpy(pixels.copy()).to(device).float()
+    return batch.div_(127.5).sub_(1).permute(0, 3, 1, 2)

@@ -65,7 +65,8 @@ class Painter(Generator):
         self.reach_px, self.period_px = 128, 2 * GRAIN_PERIOD
         self.encoder = Encoder(STAGES)
         # Noise lets a texture start in a flat area. It is stored, so that serving repeats.
-        self.grain = nn.Buffer(torch.randn(1, spec.grain, GRAIN_PERIOD, GRAIN_PERIOD))
+        grain = torch.randn(1, spec.grain, GRAIN_PERIOD, GRAIN_PERIOD)
+        self.grain = nn.Buffer(grain.contiguous(memory_format=torch.channels_last))
         self.palette = nn.Buffer(torch.zeros(spec.palette, spec.out_channels))
         widths, skips = spec.widths, (*reversed(self.encoder.channels), 4 * spec.in_channels)
         self.levels = nn.ModuleList(
@@ -130,7 +131,7 @@ class Painter(Generator):
     def forward(self, x: Tensor) -> Tensor:
         rows, columns = (torch.arange(side // 2, device=x.device) for side in x.shape[2:])
         places = (rows[:, None] % GRAIN_PERIOD * GRAIN_PERIOD + columns % GRAIN_PERIOD).flatten()
-        grain = self.grain[0].flatten(1).T.contiguous().index_select(0, places)
+        grain = self.grain[0].flatten(1).T.index_select(0, places)
         grain = grain.view(1, rows.shape[0], columns.shape[0], self.spec.grain).permute(0, 3, 1, 2)
         return self.render(x, self.decode(x, grain), serving=True)[0]
 

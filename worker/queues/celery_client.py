@@ -10,6 +10,7 @@ from collections.abc import Iterator
 
 from kombu.exceptions import OperationalError
 from redis import RedisError
+from redis.client import Pipeline
 
 from models.errors import Unavailable
 from models.spec.card import new_id
@@ -34,9 +35,10 @@ class CeleryQueue:
     @_reaching_redis()
     def call(self, operation: Operation, request: Message, caller: Caller) -> Message:
         queue, call_id = broker.queue_of(operation), new_id()
-        self._check_alive(queue)
-        self._redis.set(broker.request_key(call_id), request.pack(), ex=broker.REQUEST_TTL_S)
+        storing = self._redis.pipeline(transaction=False)
+        storing.set(broker.request_key(call_id), request.pack(), ex=broker.REQUEST_TTL_S)
         try:
+            self._check_alive(queue, storing)
             self._send(broker.CALL_TASK, queue, operation, call_id)
             reply = self._reply(operation, call_id, caller)
         except BaseException:
@@ -86,12 +88,13 @@ class CeleryQueue:
         self._celery.close()
         self._redis.close()
 
-    def _check_alive(self, queue: broker.QueueName) -> None:
+    def _check_alive(self, queue: broker.QueueName, along: Pipeline | None = None) -> None:
+        """In one round trip with the commands that go `along`."""
         key = broker.alive_key(queue)
-        with self._redis.pipeline(transaction=False) as both:
-            both.exists(key)
-            both.pubsub_numsub(key)
-            renewed, ((_, listening),) = both.execute()
+        with along or self._redis.pipeline(transaction=False) as commands:
+            commands.exists(key)
+            commands.pubsub_numsub(key)
+            *_, renewed, ((_, listening),) = commands.execute()
         if not (renewed and listening):
             raise Unavailable("No translate worker is running. Start one with `zorse worker`.")
 
