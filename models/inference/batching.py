@@ -1,6 +1,5 @@
 """A generator's passes. Inputs of one shape that wait together go through as a batch."""
 
-import contextlib
 import weakref
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,21 +20,28 @@ class _Pass:
     levels: Array | None = None
 
 
+def _levels(y: Tensor) -> Array:
+    return y.permute(0, 2, 3, 1).contiguous().add_(1).mul_(127.5).cpu().numpy()
+
+
 class Batcher:
     def __init__(self, network: Generator, device: torch.device, fast_gpu: bool = False) -> None:
         """Takes `network` over, and changes it."""
         self.network, self.device = optimise(network, device), device
         self.has_norms = bool(norms_of(network))
         fast = fast_gpu and device.type == "cuda" and isinstance(network, FULL_SIZE)
-        self._forward = FastPass(network, device) if fast else network
+        self._fast = FastPass(network, device) if fast else None
         # Weak, so that the input of a request that has failed goes with it.
         self._waiting = weakref.WeakKeyDictionary[_Pass, None]()
 
-    def run(self, x: Tensor, steering: Steering | None = None) -> Array:
+    def run(self, x: Tensor) -> Array:
         """Unrounded levels, N x H x W x C."""
-        with inferring(), steered(self.network, steering) if steering else contextlib.nullcontext():
-            y = self.network(x) if steering else self._forward(x)
-            return y.permute(0, 2, 3, 1).contiguous().add_(1).mul_(127.5).cpu().numpy()
+        with inferring():
+            return _levels((self._fast or self.network)(x))
+
+    def run_steered(self, forward: Callable[[], Tensor], steering: Steering) -> Array:
+        with inferring(), steered(self.network, steering):
+            return _levels(forward())
 
     def later(self, x: Tensor) -> Callable[[], Array]:
         """`run`, put off until this result or that of another input of its shape is wanted."""

@@ -1,27 +1,34 @@
 """Statistics for instance norms that see only a tile of a picture, or one frame of many."""
 
-import tempfile
+import contextlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
-import torch
 from torch import Tensor, nn
 
 from models.imaging.raster import Window
 from models.inference.engine import inferring
 from models.inference.norms import moments, norms_of, steered
+from models.inference.shelf import Shelf
 from models.kernels.norm import Moments
 
 Statistics = dict[nn.Module, Moments]  # by norm
-_IN_MEMORY_BYTES = 2**27
 
 
 class Tile(NamedTuple):
-    read: Callable[[], Tensor]  # the network's input
+    inputs: Sequence[Callable[[], Tensor]]
+    sides: tuple[int, int]  # in pixels
     own: Window  # the part of it that no other tile counts
     weight: float  # how many tiles it stands for
+
+
+class Part(NamedTuple):
+    """Stages of a network that follow each other, and what the first of them reads."""
+
+    stages: Sequence[nn.Module]
+    tiles: Sequence[Tile]
 
 
 class Steady:
@@ -53,42 +60,20 @@ class _Reached(Exception):
         self.norm, self.x = norm, x
 
 
-class _Shelf:
-    """Each tile's latest activations, which keep their shape. Beyond a few, they are on disk."""
-
-    def __init__(self, scratch: Path | None) -> None:
-        folder = str(scratch) if scratch else None
-        self.file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
-        self._places: dict[int, tuple[int, torch.Size, torch.device]] = {}
-
-    def put(self, number: int, x: Tensor) -> None:
-        x = x.permute(0, 2, 3, 1).contiguous()
-        self.file.seek(
-            self._places.setdefault(number, (self.file.seek(0, 2), x.shape, x.device))[0]
-        )
-        self.file.write(x.cpu().numpy().data.cast("B"))
-
-    def get(self, number: int) -> Tensor:
-        start, shape, device = self._places[number]
-        x = torch.empty(shape)
-        self.file.seek(start)
-        self.file.readinto(x.numpy().data.cast("B"))
-        return x.to(device).permute(0, 3, 1, 2)
-
-
-def _own_moments(x: Tensor, own: Window, sides: torch.Size) -> tuple[int, Moments]:
-    """With their area. `own` is a window of an input of these sides, which `x` may have halved."""
+def _own_moments(x: Tensor, tile: Tile) -> tuple[float, Moments]:
+    """With their weight. `x` may have fewer pixels than the tile."""
     rows, columns = (
         slice(part.start * small // side, part.stop * small // side)
-        for part, side, small in zip(own, sides, x.shape[:2], strict=True)
+        for part, side, small in zip(tile.own, tile.sides, x.shape[:2], strict=True)
     )
-    return (rows.stop - rows.start) * (columns.stop - columns.start), moments(x[rows, columns])
+    area = (rows.stop - rows.start) * (columns.stop - columns.start)
+    return area * tile.weight, moments(x[rows, columns])
 
 
 @inferring()
 def measure(
-    stages: Sequence[nn.Module],
-    tiles: Sequence[Tile],
+    network: nn.Module,
+    parts: Sequence[Part],
     steady: Steady | None,
     scratch: Path | None,
     progress: Callable[[float], None],
@@ -99,37 +84,40 @@ def measure(
     tiles go over the network once for each norm, from the start of its stage.
     """
     found: Statistics = {}
-    shelf, sides, network = _Shelf(scratch), dict[int, torch.Size](), nn.ModuleList(stages)
+    shelf = Shelf(scratch)
 
     def known(norm: nn.Module, x: Tensor) -> Moments:
         if norm not in found:
             raise _Reached(norm, x)
         return found[norm]
 
-    def entering(stage: int, number: int, first: bool) -> Tensor:
+    def entering(part: Part, stage: int, number: int, first: bool) -> list[Tensor]:
         """A stage's first pass also finishes the stage before."""
         if stage == 0 or (stage == 1 and first):
-            x = tiles[number].read()
-            sides[number] = x.shape[2:]
+            inputs = [read() for read in part.tiles[number].inputs]
         else:
-            x = shelf.get(number)
+            inputs = [shelf.get(number)]
         if stage and first:
-            shelf.put(number, x := stages[stage - 1](x))
-        return x
+            inputs = [part.stages[stage - 1](*inputs)]
+            shelf.put(number, inputs[0])
+        return inputs
 
-    passes = [(n, not k) for n, stage in enumerate(stages) for k in range(len(norms_of(stage)))]
-    with shelf.file, steered(network, known):
-        for done, (stage, first) in enumerate(passes):
-            parts, weights = [], []
-            for number, tile in enumerate(tiles):
+    passes = [
+        (part, n, not k)
+        for part in parts
+        for n, stage in enumerate(part.stages)
+        for k in range(len(norms_of(stage)))
+    ]
+    with contextlib.closing(shelf), steered(network, known):
+        for done, (part, stage, first) in enumerate(passes):
+            seen = []
+            for number, tile in enumerate(part.tiles):
                 try:
-                    stages[stage](entering(stage, number, first))
+                    part.stages[stage](*entering(part, stage, number, first))
                 except _Reached as reached:
                     norm = reached.norm
-                    area, own = _own_moments(reached.x, tile.own, sides[number])
-                    parts.append(own)
-                    weights.append(area * tile.weight)
-                progress((done + (number + 1) / len(tiles)) / len(passes))
-            pooled = _pooled(parts, weights)
+                    seen.append(_own_moments(reached.x, tile))
+                progress((done + (number + 1) / len(part.tiles)) / len(passes))
+            pooled = _pooled([own for _, own in seen], [weight for weight, _ in seen])
             found[norm] = steady.blend(norm, pooled) if steady else pooled
     return found

@@ -33,7 +33,7 @@ def seconds_to_run(shape: Shape, working: Shape, spec: Architecture) -> float:
     if isinstance(spec, ResNetSpec):
         each = 8e-7 + 1.2e-6 * spec.down[-1] * sum(spec.blocks) / (9 * 256**2)
     elif isinstance(spec, UNetSpec):
-        each, margins = 6e-7, 9
+        each, margins = 6e-7, 2
     passes = float(pixels)
     if pixels > one_pass_pixels(spec):
         normed = isinstance(spec, ResNetSpec | UNetSpec)

@@ -8,7 +8,7 @@ from models import pretrained
 from models.imaging.picture import Picture
 from models.imaging.raster import whole
 from models.imaging.resize import resize, row_weights, shrunk
-from models.inference import tiling
+from models.inference import cuts, tiling
 from models.inference.importing import import_model
 from models.inference.machine import Machine
 from models.inference.translator import Translator
@@ -85,6 +85,15 @@ def test_small_tiles_give_what_one_pass_gives(family):
     assert one.std() > 5 and decibels(one, tiled) > 50
 
 
+@pytest.mark.parametrize(
+    ("depth", "size"), [(8, (1800, 520)), (8, (40, 1024)), (7, (700, 900)), (5, (300, 200))]
+)
+def test_a_unets_coarse_levels_see_beyond_its_tiles(depth, size):
+    network, pixels = originals.as_if_trained(originals.unet(depth=depth)), uneven(*size)
+    one, tiled = (imported(network, px).translate_pixels(pixels, NATIVE) for px in (None, 128))
+    assert one.std() > 5 and levels_apart(one, tiled).max() <= 1
+
+
 @pytest.mark.parametrize("name", ["map2aerial", "gan_compression_horse2zebra.pth"])
 def test_trained_models_tile_without_seams(name):
     path = public_data(name) if "." in name else pretrained.FOLDER / f"{name}.safetensors"
@@ -103,11 +112,18 @@ def test_a_huge_picture_is_measured_on_typical_tiles_however_rare(monkeypatch):
     assert decibels(one, imported(network, 128).translate_pixels(pixels, NATIVE)) > 40
 
 
+def test_a_unet_measured_on_typical_tiles_still_reads_the_others(monkeypatch):
+    network, pixels = originals.as_if_trained(originals.unet()), noise(1024, 1024)
+    one = imported(network).translate_pixels(pixels, NATIVE)
+    monkeypatch.setattr(tiling, "MEASURED_PIXELS", 1024**2 // 4)
+    assert decibels(one, imported(network, 128).translate_pixels(pixels, NATIVE)) > 40
+
+
 @pytest.mark.parametrize("seed", range(20))
 def test_tiles_cover_a_side_once_and_start_on_the_networks_grid(seed):
     length, tile_px = np.random.default_rng(seed).integers((1, 16), (3000, 600))
     network = brightener().batcher.network
-    spans = tiling.spans(length, tile_px, network)
+    spans = cuts.spans(length, tile_px, network)
     covered = torch.cat([torch.arange(length)[span.read][span.inside] for span in spans])
     assert torch.equal(covered, torch.arange(length))
     assert not any(span.read.start % network.period_px for span in spans)

@@ -15,6 +15,7 @@ from models.imaging.kinds import SUFFIXES, is_archive
 from models.imaging.levels import levels_of
 from models.imaging.picture import Picture
 from models.imaging.raster import whole
+from models.inference.allocator import release_free_memory
 from models.inference.engine import optimise
 from models.inference.predictor import Predictor
 from models.inference.sampling import generate
@@ -79,7 +80,9 @@ def _generate(sampler: Sampler, card: Card, request: GenerateRequest) -> Message
 def _model(use: Use, key: str, settings: Settings, files: Files) -> Any:
     def load() -> Any:
         logging.getLogger(__name__).info("Loading a model", extra={"key": key})
-        return _load(use, files.local_path(key), settings)
+        model = _load(use, files.local_path(key), settings)
+        release_free_memory()  # Transforming the weights took as much again.
+        return model
 
     return _warm(settings.warm_bytes).get(use, key, load)
 

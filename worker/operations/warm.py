@@ -7,6 +7,8 @@ import numpy as np
 from cachetools import LRUCache
 from torch import Tensor, nn
 
+from models.inference.batching import Batcher
+
 Loaded = TypeVar("Loaded")
 
 
@@ -14,7 +16,7 @@ def weight_bytes(thing: object) -> int:
     """Also of the transformed weights that faster layers keep as plain attributes."""
     if isinstance(thing, Tensor | np.ndarray):
         return thing.nbytes
-    if isinstance(thing, nn.Module):
+    if isinstance(thing, nn.Module | Batcher):
         thing = vars(thing)
     if isinstance(thing, dict):
         thing = list(thing.values())
