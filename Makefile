@@ -8,9 +8,11 @@ serve: .venv/.runtime
 	$(BIN)/zorse serve $(ARGS)
 
 # The tests' networks are too small to gain from threads, so two processes take one each.
+# They keep freed memory, as Zorse's own workers do.
 test: .venv/.dev
 	@$(BIN)/python -m compileall -q app models worker
-	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 $(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
+	OMP_NUM_THREADS=1 NUMBA_NUM_THREADS=1 MALLOC_MMAP_MAX_=0 MALLOC_TRIM_THRESHOLD_=1073741824 \
+		$(BIN)/pytest -n 2 --dist loadgroup $(ARGS)
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

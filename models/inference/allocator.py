@@ -4,16 +4,22 @@ import ctypes
 import sys
 
 _GLIBC = ctypes.CDLL(None) if sys.platform == "linux" else None
+LARGE_PIXELS = 2**21
 _MMAP_THRESHOLD, _MMAP_MAX = -3, -4  # from malloc.h
 
 
-def tune_allocator(tiled: bool) -> None:
-    """One pass is fastest within glibc's heap. What is kept between tiles would pin holes in it."""
+def tune_allocator(large: bool) -> None:
+    """A pass is fastest within the heap, but the holes that large blocks leave there add up.
+
+    So a `large` picture gives its memory back, and any other that of its largest blocks.
+    """
     if _GLIBC:
-        _GLIBC.mallopt(_MMAP_MAX, 2**16 * tiled)
-        if tiled:
-            _GLIBC.mallopt(_MMAP_THRESHOLD, 2**25)
+        _GLIBC.mallopt(_MMAP_MAX, 2**16)
+        _GLIBC.mallopt(_MMAP_THRESHOLD, 2**25)  # the most that older versions accept
+        if large:
             release_free_memory()
+        else:
+            _GLIBC.mallopt(_MMAP_THRESHOLD, 2**28)
 
 
 def release_free_memory() -> None:

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 
 from models.imaging.raster import Array, Raster, Window
-from models.inference.allocator import tune_allocator
+from models.inference.allocator import LARGE_PIXELS, tune_allocator
 from models.inference.batching import Batcher
 from models.inference.cuts import CoarseCut, Cut, Place
 from models.inference.machine import Machine
@@ -51,7 +51,8 @@ class Tiles:
         self._cut = cut = _cut(batcher, levels, machine)
         self.rows = cut.rows
         self._done, self._before, self._count = 0, 0.0, len(cut.rows) * len(cut.columns)
-        tune_allocator(tiled=self._count > 1)
+        self._large = self._count > 1 or math.prod(levels.shape[:2]) > LARGE_PIXELS
+        tune_allocator(self._large)
         self._steering: Steering | None = steady.measure if steady and batcher.has_norms else None
         self._only: Callable[[], Array] | None = None
         if self._count > 1 and batcher.has_norms:
@@ -80,7 +81,7 @@ class Tiles:
 
     def _report(self, share: float) -> None:
         """After each pass."""
-        tune_allocator(tiled=self._count > 1)
+        tune_allocator(self._large)
         self._progress(share)
 
     def _measured(self, steady: Steady | None, machine: Machine) -> Statistics:

@@ -4,14 +4,17 @@ import io
 import os
 import time
 
+import numpy as np
+import psutil
 import pytest
 
 from models.errors import NotFound, Outage, Unavailable
 from models.inference.importing import import_model
 from models.inference.translator import Translator
-from models.spec.requests import ImportRequest
+from models.spec.requests import ImportRequest, Serving
 from tests import originals
 from tests.backends import S3
+from tests.science.translators import imported
 from worker.bucket import IN_USE_S, Bucket
 from worker.operations.room import WaitingRoom
 from worker.operations.warm import Warm, weight_bytes
@@ -37,6 +40,14 @@ def test_warm_models_make_room_by_their_size(tmp_path):
     for key in "bcbdbc":
         get(roomy, key)
     assert "".join(loaded) == "abcdc"
+
+
+def test_a_large_picture_leaves_no_memory_held():
+    translator, process = imported(originals.unet(width=16, depth=3)), psutil.Process()
+    translator.translate_pixels(np.zeros((32, 32, 3), np.uint8), Serving())
+    before = process.memory_info().rss
+    translator.translate_pixels(np.zeros((1600, 1600, 3), np.uint8), Serving(scale="native"))
+    assert process.memory_info().rss - before < 100e6
 
 
 def test_the_waiting_room_is_bounded_in_bytes_and_in_time():
