@@ -9,7 +9,7 @@ from torch.optim import Optimizer
 
 from models.methods.stages import Stages
 from models.networks.backbones import Backbones
-from models.networks.base import Generator, Network, TaskNetwork
+from models.networks.base import Generator, Network, TaskNetwork, all_finite
 from models.networks.precision import fast_dtype
 from models.spec.base import Domain, other
 from models.spec.options import Options
@@ -87,7 +87,7 @@ class Method(nn.Module):
         return {}
 
     def is_finite(self) -> bool:
-        return all(tensor.isfinite().all() for tensor in self.state_dict().values())
+        return all_finite(self.state_dict().values())
 
     def full_state(self) -> dict[str, Any]:
         """All that a resume or a rollback needs."""

@@ -50,7 +50,8 @@ class Backbones:
             ) from error
 
     def encoder(self, name: str, stages: int) -> Encoder:
-        source = resnet18().eval()
+        with torch.device("meta"):
+            source = resnet18().eval()
         self._load(source, name, "a ResNet-18")
         encoder = Encoder(stages)
         encoder.colours = imagenet_colours()

@@ -1,7 +1,8 @@
 """What the network families share."""
 
 import contextlib
-from collections.abc import Iterator
+import math
+from collections.abc import Iterable, Iterator
 from typing import Literal, TypeVar, cast
 
 import torch
@@ -102,7 +103,7 @@ def tanh(x: Tensor) -> Tensor:
 def half_dropped(x: Tensor) -> Tensor:
     """Dropout at 0.5. Each random number serves eight values, since drawing them is slow."""
     count, channels, height, width = x.shape
-    bits = torch.empty(-(-x.numel() // 8), dtype=torch.int64, device=x.device).random_()
+    bits = torch.randint(2**62, (-(-x.numel() // 8),), device=x.device)
     factors = bits.view(torch.uint8)[: x.numel()].bitwise_and_(2)
     return x * factors.view(count, height, width, channels).permute(0, 3, 1, 2).to(x.dtype)
 
@@ -130,6 +131,11 @@ def initialise(networks: nn.Module, scheme: Literal["normal", "xavier", "default
                 nn.init.xavier_normal_(layer.weight, gain=0.02)
         elif isinstance(layer, nn.BatchNorm2d | nn.InstanceNorm2d) and layer.affine:
             nn.init.normal_(layer.weight, 1, 0.02)
+
+
+def all_finite(tensors: Iterable[Tensor]) -> bool:
+    """By their extremes, which a NaN becomes too. `isfinite` takes ten times as long."""
+    return all(math.isfinite(end) for x in tensors if x.numel() for end in (x.min(), x.max()))
 
 
 @contextlib.contextmanager

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from models.errors import Invalid
 from models.networks import build_network
-from models.networks.base import AnyNetwork, Network
+from models.networks.base import AnyNetwork, Network, all_finite
 from models.spec.card import METADATA_KEY, Card, read_card
 
 
@@ -22,7 +22,7 @@ def _compact(tensor: Tensor) -> Tensor:
 
 def dump_model(network: Network, card: Card) -> bytes:
     tensors = {key: _compact(value) for key, value in network.state_dict().items()}
-    if not all(tensor.isfinite().all() for tensor in tensors.values()):
+    if not all_finite(tensors.values()):
         raise Invalid(
             "The weights hold NaN or infinite values, so training had diverged. "
             "Use an earlier checkpoint."

@@ -24,7 +24,7 @@ DEVICES = ["cpu", pytest.param("cuda", marks=needs_cuda)]
 SMALL = {"stem": 8, "down": (16, 16), "blocks": [16], "up": (16, 8)}
 SPECS = {
     "resnet": ResNetSpec(**SMALL, affine=True),
-    "cut": ResNetSpec(**SMALL, antialias_down=True, antialias_up=True),
+    "cut": ResNetSpec(**SMALL, antialias_down=True, antialias_up=True, dropout=True),
     "unet": UNetSpec(widths=(8, 16, 16)),
     "painter": PainterSpec(in_channels=3, out_channels=1),
 }
@@ -124,7 +124,7 @@ def test_training_networks_compile_whole_and_their_copies_stay_plain():
     ("method", "options"), [("cyclegan", {}), ("gcgan", {"batch_size": 2, "micro_batch": 1})]
 )
 def test_compiled_steps_have_the_plain_losses(method, options, tmp_path):
-    fields = TINY | {"method": method, "options": TINY_OPTIONS | options | {"dropout": False}}
+    fields = TINY | {"method": method, "options": TINY_OPTIONS | options | {"dropout": False, "replay": 0}}
     plain, fast = (start(tmp_path, fast_gpu=on, **fields).method for on in (False, True))
     for number in range(4):  # Graphs are warmed, recorded and then replayed.
         assert fast.step(number, 0) == pytest.approx(plain.step(number, 0), rel=0.05)

@@ -1,8 +1,12 @@
 """Pictures of any size: the three scales, and tiles."""
 
+import sys
+
 import numpy as np
 import pytest
 import torch
+from numba.core import event
+from numba.core.dispatcher import Dispatcher
 
 from models import pretrained
 from models.imaging.picture import Picture
@@ -117,6 +121,23 @@ def test_a_unet_measured_on_typical_tiles_still_reads_the_others(monkeypatch):
     one = imported(network).translate_pixels(pixels, NATIVE)
     monkeypatch.setattr(tiling, "MEASURED_PIXELS", 1024**2 // 4)
     assert decibels(one, imported(network, 128).translate_pixels(pixels, NATIVE)) > 40
+
+
+@pytest.mark.parametrize("family", ["resnet", "unet"])
+def test_a_new_size_compiles_nothing(family):
+    def loaded():
+        modules = [module for name, module in sys.modules.items() if "models.kernels" in name]
+        kernels = (value for module in modules for value in vars(module).values())
+        return {(k, s) for k in kernels if isinstance(k, Dispatcher) for s in k.signatures}
+
+    translator = imported(getattr(originals, family)(width=16), tile_px=128)
+    translator.translate_pixels(noise(32, 32), NATIVE)
+    before = loaded()
+    with event.install_recorder("numba:compile") as compiles:
+        for shape in [(1, 1), (17, 200), (300, 140)]:
+            translator.translate_pixels(noise(*shape), NATIVE)
+    assert not compiles.buffer
+    assert {kernel.__name__ for kernel, _ in loaded() - before} <= {"moments", "normalise_"}
 
 
 @pytest.mark.parametrize("seed", range(20))

@@ -2,6 +2,7 @@
 
 import io
 import json
+import tempfile
 import zipfile
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -17,7 +18,7 @@ from models.imaging.encoding import encode
 from models.imaging.labels import IGNORED, Classes, Labels, Truth, decode_mask
 from models.imaging.levels import levels_of, visible, white_of
 from models.imaging.picture import Limits, Picture, Pixels, Reader
-from models.imaging.raster import strips, whole
+from models.imaging.raster import Raster, on_disk, whole
 from models.spec.bands import Bands
 from models.spec.base import Domain
 from worker.datasets.entries import Entry, half_of, matches, part_of
@@ -58,7 +59,8 @@ class Archive:
         if windows:
             # Twice the size, so that random crops have room to move.
             self._entries = cut(self._entries, 2 * windows.size, windows.paired)
-            self._scratch = windows.scratch
+            self._spill = tempfile.TemporaryFile(dir=windows.scratch)  # noqa: SIM115
+            self._decoded: dict[tuple[int, int | None], Raster] = {}
         self._mask_classes: dict[int, str] = dict(index["mask_classes"])
         # One reader for each file, so that it can stand for the file as a key.
         self._readers = [partial(self._read, entry) for entry in self._entries]
@@ -159,16 +161,11 @@ class Archive:
 
     def _window(self, entry: Entry, bands: Bands) -> Picture:
         """Only a tiled TIFF has cheap windows. Anything else is decoded once, onto the disk."""
-        path = self._scratch / f"scan{entry['member']}-{entry.get('half', 0)}.npy"
-        if not path.exists():
+        if (key := (entry["member"], entry.get("half"))) not in self._decoded:
             if (picture := self._picture(entry)).tiled:
                 return part_of(picture, entry["cell"])
-            values = visible(picture, white_of(picture, bands))
-            header = {"descr": values.dtype.str, "fortran_order": False, "shape": values.shape}
-            with path.open("wb") as file:
-                np.lib.format.write_array_header_1_0(file, header)
-                file.writelines(values[rows, :].tobytes() for rows in strips(values.shape))
-        plain = Picture(np.load(path, mmap_mode="r"), declared_white=entry.get("white"))
+            self._decoded[key] = on_disk(visible(picture, white_of(picture, bands)), self._spill)
+        plain = Picture(self._decoded[key], declared_white=entry.get("white"))
         return part_of(plain, entry["cell"])
 
 
