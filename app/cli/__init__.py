@@ -5,7 +5,18 @@ import sys
 import typer
 from pydantic import ValidationError
 
-from app.cli import evaluate, generate, library, methods, predict, servers, train, translate
+from app.cli import (
+    datasets,
+    evaluate,
+    generate,
+    jobs,
+    methods,
+    models,
+    predict,
+    servers,
+    train,
+    translate,
+)
 from app.cli.console import console
 from models.errors import ZorseError
 from models.spec.base import explain
@@ -21,11 +32,11 @@ for command in (
     train.train, train.resume, evaluate.evaluate, methods.methods, servers.health,
 ):  # fmt: skip
     cli.command()(command)
-cli.command("import")(library.import_model)
-cli.command("export")(library.export_model)
-cli.add_typer(library.datasets, name="dataset")
-cli.add_typer(library.models, name="model")
-cli.add_typer(library.jobs, name="job")
+cli.command("import")(models.import_model)
+cli.command("export")(models.export_model)
+cli.add_typer(datasets.group, name="dataset")
+cli.add_typer(models.group, name="model")
+cli.add_typer(jobs.group, name="job")
 
 
 def main() -> None:

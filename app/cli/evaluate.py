@@ -8,8 +8,8 @@ from typing import Annotated, Literal
 import typer
 
 from app.cli.console import console
+from app.cli.datasets import add_and_report
 from app.cli.follow import follow
-from app.cli.library import add_and_report
 from app.cli.session import open_service
 from models.spec.base import Direction, ScaleOrAuto
 from models.spec.card import new_id

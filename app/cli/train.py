@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING, Annotated, Any
 import typer
 
 from app.cli.console import console
+from app.cli.datasets import ClassesOption, IgnoreOption, add_and_report
 from app.cli.follow import follow
-from app.cli.library import ClassesOption, IgnoreOption, JobArgument, add_and_report
+from app.cli.jobs import JobArgument
 from app.cli.session import open_service
 from models.errors import Invalid
 from models.spec.base import Direction, Recipe, ScaleOrAuto

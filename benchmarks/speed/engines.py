@@ -25,20 +25,34 @@ def running(
         yield {r: stack.enter_context(apart(forward_pass, r, name, size, folder)) for r in runtimes}
 
 
+def _bare(name: str, size: Size, calls: int, folder: Path) -> str:
+    """Returns the fastest peer."""
+    with running([*PEERS, "Zorse"], name, size, folder) as sides:
+        times = take_turns({runtime: own.seconds for runtime, own in sides.items()}, 3, calls)
+        fastest = min(PEERS, key=times.__getitem__)
+        for runtime, own in sides.items():
+            levels = 127.5 * abs(own.first_result - sides["eager"].first_result).max()
+            _show(runtime, times, fastest, f"{peak_mb(own.pid):7,} MB{levels:8.3f} levels")
+    return fastest
+
+
+def _through_doors(peer: str, name: str, size: Size, calls: int, folder: Path) -> None:
+    """Beside one peer, since all of them and two servers would not fit into memory."""
+    with (
+        running([peer], name, size, folder) as sides,
+        doors(name, jpeg_of(*size), 2 * calls) as (clocks, servers),
+    ):
+        times = take_turns({peer: sides[peer].seconds} | clocks, 3, calls, once=[COMMAND])
+        for side in times:
+            _show(side, times, peer, f"{memory_mb(servers[side]):7,} MB" if side in servers else "")
+
+
+def _show(side: str, times: dict[str, float], peer: str, note: str) -> None:
+    print(f"{side:16}{times[side]:8.1f}{times[peer] / times[side]:7.2f}x{note}")
+
+
 def measure(folder: Path, cases: list[tuple[str, Size]] = CASES) -> None:
     for name, size in cases:
-        calls = 8 if size[0] < 500 else 2
-        with (
-            running([*PEERS, "Zorse"], name, size, folder) as bare,
-            doors(name, jpeg_of(*size), 2 * calls) as (clocks, servers),
-        ):
-            clocks = {runtime: own.seconds for runtime, own in bare.items()} | clocks
-            times = take_turns(clocks, 3, calls, once=[COMMAND])
-            notes = {queue: f"{memory_mb(zorse):7,} MB" for queue, zorse in servers.items()}
-            for runtime, own in bare.items():
-                levels = 127.5 * abs(own.first_result - bare["eager"].first_result).max()
-                notes[runtime] = f"{peak_mb(own.pid):7,} MB{levels:8.3f} levels"
-        fastest = min(times[peer] for peer in PEERS)
         print(f"\n{name} at {size[0]}x{size[1]}: ms, speed against the fastest peer, memory, error")
-        for side, ms in times.items():
-            print(f"{side:16}{ms:8.1f}{fastest / ms:7.2f}x{notes.get(side, '')}")
+        calls = 8 if size[0] < 500 else 2
+        _through_doors(_bare(name, size, calls, folder), name, size, calls, folder)

@@ -9,7 +9,7 @@ from torch.nn import functional as F
 from models.imaging.levels import as_rgb
 from models.imaging.picture import Pixels
 from models.networks.backbones import DINOV2_PATCH_PX, Backbones
-from models.networks.base import to_batch
+from models.networks.batches import to_batch
 from models.networks.encoder import imagenet_colours
 
 GRID = 16  # patches a side, at 224 px

@@ -12,7 +12,8 @@ from models.kernels.direct import DirectConv
 from models.kernels.head import PhaseHead, SplitHead
 from models.kernels.pixel_norm import KernelPixelNorm
 from models.kernels.winograd_layer import WinogradConv
-from models.networks.base import AnyNetwork, Convolution
+from models.networks.base import AnyNetwork
+from models.networks.layers import Convolution
 from models.networks.painter import Painter, PixelNorm
 from models.networks.resnet import ResNetGenerator
 from models.networks.unet import UNetGenerator

@@ -17,7 +17,8 @@ from models.inference.batching import Batcher
 from models.inference.engine import optimise
 from models.inference.machine import Machine
 from models.inference.tiling import Tiles
-from models.networks.base import Generator, Network, TaskNetwork, run_padded, to_batch
+from models.networks.base import Generator, Network, TaskNetwork
+from models.networks.batches import run_padded, to_batch
 from models.networks.coder import Mapper
 from models.networks.model_file import load_model
 from models.spec.card import METADATA_KEY

@@ -9,7 +9,8 @@ from torch import Tensor, nn
 
 from models.imaging.blobs import blobs
 from models.inference.engine import inferring
-from models.networks.base import Generator, mirrored_out, to_batch
+from models.networks.base import Generator
+from models.networks.batches import mirrored_out, to_batch
 from models.networks.painter import Painter
 
 HALF_TOLERANCE = 1  # in 8-bit levels

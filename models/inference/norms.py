@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from models.kernels import norm as kernel
 from models.kernels.norm import Moments
-from models.networks.base import ConvNorm
+from models.networks.layers import ConvNorm
 from models.networks.resnet import Block
 
 # Gives the statistics that a norm is to use, on seeing its H x W x C input.

@@ -11,7 +11,8 @@ from models.imaging.labels import Classes, Truth, encode_mask
 from models.imaging.picture import Pixels
 from models.imaging.resize import resize
 from models.inference.engine import inferring, optimise
-from models.networks.base import TaskNetwork, best_device, to_batch
+from models.networks.base import TaskNetwork, best_device
+from models.networks.batches import to_batch
 from models.networks.model_file import load_model
 from models.spec.architecture import SegmenterSpec
 from models.spec.card import Card

@@ -10,12 +10,13 @@ import numpy as np
 from models.imaging.raster import Array, Raster, Window
 from models.inference.allocator import LARGE_PIXELS, tune_allocator
 from models.inference.batching import Batcher
-from models.inference.cuts import CoarseCut, Cut, Place
+from models.inference.coarse_cut import CoarseCut
+from models.inference.cuts import Cut, Place
 from models.inference.machine import Machine
 from models.inference.norms import Steering
 from models.inference.statistics import Statistics, Steady, measure
 from models.inference.typical import look, representatives
-from models.networks.base import padded_side
+from models.networks.batches import padded_side
 from models.networks.unet import CELL_PX, UNetGenerator
 from models.spec.cost import MEASURED_PIXELS, MEASURING_PASSES, one_pass_pixels
 

@@ -17,7 +17,7 @@ from torch.nn import functional as F
 from models.kernels.geometry import Axis, axes_of, taps_first
 from models.kernels.product import BLOCK, ORIGIN, Left, Result, flat, multiply, packed
 from models.kernels.simd import LANES, Floats, Indices
-from models.networks.base import Convolution
+from models.networks.layers import Convolution
 
 
 class _Plan(NamedTuple):

@@ -7,7 +7,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from models.kernels.simd import Indices
-from models.networks.base import Convolution
+from models.networks.layers import Convolution
 
 
 class Phase(NamedTuple):

@@ -15,7 +15,7 @@ from models.kernels.schemes import scheme
 from models.kernels.simd import LANES, Floats, Indices
 from models.kernels.transform import addresses, as_text, compiled, spare, transform_tile
 from models.kernels.winograd import chunks, convolve
-from models.networks.base import Convolution
+from models.networks.layers import Convolution
 
 # Up to this many weights, each thread reads them all and keeps its tiles to itself. Beyond, the
 # threads share the weights out, and pass tiles to each other.

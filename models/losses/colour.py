@@ -11,7 +11,7 @@ from torch.nn import functional as F
 
 from models.losses.passes import Passes
 from models.losses.term import Term
-from models.networks.base import with_channels
+from models.networks.batches import with_channels
 from models.spec.base import Domain
 
 AREA_PX = 16

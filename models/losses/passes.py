@@ -9,7 +9,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional as F
 
-from models.networks.base import Generator, TaskNetwork, run_padded, with_channels
+from models.networks.base import Generator, TaskNetwork
+from models.networks.batches import run_padded, with_channels
 from models.networks.encoder import Encoder
 from models.networks.painter import Painter
 from models.spec.base import Domain, other

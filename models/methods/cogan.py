@@ -9,8 +9,8 @@ from models.losses.task import task_loss
 from models.methods.base import Losses, Setup
 from models.methods.coupled import Coupled
 from models.methods.optimisers import descend, optimiser_for, trainable
-from models.networks.base import Convolution
 from models.networks.cogan import FEATURES, CoganClassifier, CoganPair, own_layers, shared_layers
+from models.networks.layers import Convolution
 from models.spec.architecture import CoganSpec, DigitTaskSpec
 from models.spec.noise import CoganOptions
 

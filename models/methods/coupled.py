@@ -8,7 +8,8 @@ from torch import Tensor
 from models.losses.task import task_loss
 from models.methods.base import Losses, Method
 from models.methods.optimisers import descend, numbers, optimiser_for, trainable
-from models.networks.base import Network, TaskNetwork, stretched
+from models.networks.base import Network, TaskNetwork
+from models.networks.batches import stretched
 from models.spec.architecture import CODER_PX
 from models.spec.base import Domain
 from models.spec.labels import Labelled

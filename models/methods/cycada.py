@@ -15,7 +15,8 @@ from models.methods.optimisers import descend, follow, numbers, trainable
 from models.methods.stages import Stages
 from models.methods.translation import Translation
 from models.networks import build_task_network
-from models.networks.base import Network, TaskNetwork, evaluating, run_padded
+from models.networks.base import Network, TaskNetwork, evaluating
+from models.networks.batches import run_padded
 from models.networks.discriminators import logit_discriminator
 from models.networks.photo_tasks import OnBackbone
 from models.spec.architecture import DigitTaskSpec, PhotoTaskSpec, SegmenterSpec, TaskSpec

@@ -7,9 +7,10 @@ from models.losses.deshuffle import Jigsaw
 from models.losses.gan import Gan, Seen
 from models.methods.base import Losses, Method, Setup
 from models.methods.optimisers import descend, numbers, optimiser_for, trainable
-from models.networks.base import Network, initialise
+from models.networks.base import Network
 from models.networks.dcgan import Dcgan, level_widths
 from models.networks.discriminators import halving_discriminator
+from models.networks.layers import initialise
 from models.spec.architecture import DcganSpec
 from models.spec.noise import DeshuffleOptions
 from models.spec.preset import Output

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor
 
 from models.imaging.levels import with_bands
-from models.networks.base import with_channels
+from models.networks.batches import with_channels
 from models.networks.encoder import Encoder
 from models.networks.painter import Painter
 from models.spec.base import Domain, other

@@ -22,8 +22,9 @@ from models.methods.optimisers import (
 )
 from models.networks import build_generator
 from models.networks.backbones import Backbones
-from models.networks.base import Generator, TaskNetwork, initialise
+from models.networks.base import Generator, TaskNetwork
 from models.networks.encoder import Encoder
+from models.networks.layers import initialise
 from models.networks.painter import STAGES, Painter
 from models.spec.base import other
 from models.spec.options import TranslationOptions

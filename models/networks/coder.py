@@ -4,7 +4,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import Generator, Sampler, TaskNetwork, stretched, unit_square
+from models.networks.base import Generator, Sampler, TaskNetwork
+from models.networks.batches import stretched, unit_square
 from models.spec.architecture import CODER_PX, CoderSpec, CodeTaskSpec
 
 # A norm after a ReLU meets units that never fire, and would amplify one that does.

@@ -5,7 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from models.networks.base import Generator, Sampler, TaskNetwork, stretched, unit_square
+from models.networks.base import Generator, Sampler, TaskNetwork
+from models.networks.batches import stretched, unit_square
 from models.spec.architecture import CODER_PX, CoganSpec, DigitTaskSpec
 
 FEATURES = 500

@@ -3,7 +3,8 @@
 import torch
 from torch import Tensor, nn
 
-from models.networks.base import Generator, outputs_of
+from models.networks.base import Generator
+from models.networks.layers import outputs_of
 from models.spec.architecture import DigitSpec
 
 HALVING_LAYERS = 6  # two convolutions, each with its norm and activation

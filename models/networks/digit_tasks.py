@@ -4,7 +4,8 @@ from itertools import pairwise
 
 from torch import Tensor, nn
 
-from models.networks.base import TaskNetwork, stretched, with_channels
+from models.networks.base import TaskNetwork
+from models.networks.batches import stretched, with_channels
 from models.spec.architecture import DigitTaskSpec
 
 

@@ -5,7 +5,8 @@ from itertools import pairwise
 import torch
 from torch import Tensor, nn
 
-from models.networks.base import Generator, outputs_of
+from models.networks.base import Generator
+from models.networks.layers import outputs_of
 from models.spec.architecture import DiscoSpec
 
 

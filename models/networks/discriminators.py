@@ -7,7 +7,7 @@ from itertools import pairwise
 from torch import Tensor, nn
 from torch.nn.utils.parametrizations import spectral_norm
 
-from models.networks.base import InstanceNorm, outputs_of
+from models.networks.layers import InstanceNorm, outputs_of
 from models.networks.resnet import BlurDown
 from models.spec.options import Norm, TranslationOptions
 

@@ -4,7 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import with_channels
+from models.networks.batches import with_channels
 
 CHANNELS = (64, 128, 256, 512)  # at strides 4, 8, 16 and 32
 

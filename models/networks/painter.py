@@ -7,8 +7,10 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import Generator, tanh, with_channels
+from models.networks.base import Generator
+from models.networks.batches import with_channels
 from models.networks.encoder import Encoder
+from models.networks.layers import tanh
 from models.spec.architecture import PainterSpec
 
 STAGES = 3

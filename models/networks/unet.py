@@ -7,7 +7,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.networks.base import ConvNorm, Generator, half_dropped, tanh
+from models.networks.base import Generator
+from models.networks.layers import ConvNorm, half_dropped, tanh
 from models.spec.architecture import UNetSpec
 
 DROPOUT_FROM_LEVEL = 5

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from models.imaging.labels import Truth, resize_labels
 from models.imaging.picture import Pixels
-from models.networks.base import with_channels
+from models.networks.batches import with_channels
 from models.spec.base import Domain
 from models.spec.options import Options
 from models.training.pictures import Pictures

@@ -8,7 +8,7 @@ from models.kernels.norm_gradients import NormFunction
 from models.kernels.simd import LANES
 from models.kernels.winograd_gradients import WinogradFunction
 from models.kernels.winograd_layer import WinogradConv
-from models.networks.base import ConvNorm
+from models.networks.layers import ConvNorm
 from models.networks.resnet import ResNetGenerator
 
 # On less, transforming the weights costs more than it saves.

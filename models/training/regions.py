@@ -15,7 +15,7 @@ from models.imaging.levels import as_rgb
 from models.imaging.picture import Pixels
 from models.imaging.resize import resize, with_short_side
 from models.networks.backbones import DINOV2_PATCH_PX, Backbones
-from models.networks.base import to_batch
+from models.networks.batches import to_batch
 from models.networks.encoder import imagenet_colours
 from models.networks.precision import fast_dtype
 from models.spec.base import Domain, other

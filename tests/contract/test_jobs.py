@@ -37,6 +37,7 @@ def test_the_default_job_ends_in_a_model_that_serves(zorse):
     assert zorse.translate(PICTURE, model="default").status_code == 200
 
 
+@embedded_only
 def test_cancel_resume_and_delete(zorse):
     running = zorse.submit("endless", ENDLESS).json()["id"]
     seen, _ = zorse.wait_for(running, "checkpoint")

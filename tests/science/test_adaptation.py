@@ -51,7 +51,13 @@ def test_cycada_carries_labels_to_a_domain_where_the_source_alone_fails(tmp_path
 
 
 def test_every_stage_runs_however_short_the_budget(tmp_path):
-    run = start(tmp_path, recorder := Recorder(), method="cycada", budget={"steps": 1})
+    run = start(
+        tmp_path,
+        recorder := Recorder(),
+        method="cycada",
+        budget={"steps": 1},
+        options={"labels": "classes", "task_network": "lenet", "task_batch_size": 2},
+    )
     assert run.train()
     assert [stage for _, stage in recorder.seen["stage"]] == run.method.stages.names
 

@@ -12,7 +12,7 @@ from models.inference.batching import Batcher
 from models.inference.engine import inferring, optimise
 from models.inference.norms import ServedNorm, moments, steered, swap_norms
 from models.networks import build_generator
-from models.networks.base import to_batch
+from models.networks.batches import to_batch
 from models.networks.discriminators import patch_discriminator
 from models.spec.architecture import PainterSpec, ResNetSpec, UNetSpec
 from models.training.compiling import compile_networks
@@ -124,7 +124,10 @@ def test_training_networks_compile_whole_and_their_copies_stay_plain():
     ("method", "options"), [("cyclegan", {}), ("gcgan", {"batch_size": 2, "micro_batch": 1})]
 )
 def test_compiled_steps_have_the_plain_losses(method, options, tmp_path):
-    fields = TINY | {"method": method, "options": TINY_OPTIONS | options | {"dropout": False, "replay": 0}}
+    fields = TINY | {
+        "method": method,
+        "options": TINY_OPTIONS | options | {"dropout": False, "replay": 0},
+    }
     plain, fast = (start(tmp_path, fast_gpu=on, **fields).method for on in (False, True))
     for number in range(4):  # Graphs are warmed, recorded and then replayed.
         assert fast.step(number, 0) == pytest.approx(plain.step(number, 0), rel=0.05)

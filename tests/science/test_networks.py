@@ -4,8 +4,8 @@ import pytest
 import torch
 
 from models.networks import build_generator
-from models.networks.base import half_dropped
 from models.networks.discriminators import patch_discriminator
+from models.networks.layers import half_dropped
 from models.spec.architecture import PainterSpec, ResNetSpec, UNetSpec
 
 NETWORKS = {

@@ -7,7 +7,8 @@ from models.inference.importing.families import recognise
 from models.inference.machine import Machine
 from models.inference.media import translate_file
 from models.inference.translator import Translator
-from models.networks.base import Generator, with_channels
+from models.networks.base import Generator
+from models.networks.batches import with_channels
 from models.spec.architecture import PainterSpec
 from models.spec.bands import Bands
 from models.spec.card import Card

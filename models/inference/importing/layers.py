@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import torch
 from torch import Tensor, nn
 
-from models.networks.base import Convolution
+from models.networks.layers import Convolution
 from models.networks.resnet import binomial_filter
 
 StateDict = dict[str, Tensor]
