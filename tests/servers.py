@@ -111,7 +111,7 @@ class Deployment:
         return {str(path.relative_to(root)) for path in root.rglob("*") if path.is_file()}
 
     def log(self, name):
-        lines = (self.folder / f"{name}.log").read_text().splitlines()
+        *lines, _unfinished = (self.folder / f"{name}.log").read_bytes().split(b"\n")
         return [json.loads(line) for line in lines]
 
     def is_ready(self):

@@ -145,12 +145,10 @@ def test_metrics_and_logs_follow_a_job(zorse):
 def test_a_clients_text_stays_text_in_logs_headers_and_metrics(zorse, path):
     response = zorse.client.get(path, headers={"X-Request-ID": 'a" b'})
     assert_problem(response, 404)
-    line = zorse.log("api")[-1]
-    assert (line["path"], line["request_id"]) == (
-        response.url.path,
-        response.headers["x-request-id"],
-    )
-    assert line["request_id"].isalnum()
+    request_id = response.headers["x-request-id"]
+    # The line is written after the reply is sent.
+    (line,) = until(lambda: [x for x in zorse.log("api") if x.get("request_id") == request_id])
+    assert line["path"] == response.url.path and request_id.isalnum()
     assert response.url.path not in zorse.client.get("/metrics").text
 
 
