@@ -11,6 +11,7 @@ from models.imaging.raster import Array
 from models.inference.engine import FULL_SIZE, inferring, optimise
 from models.inference.gpu import FastPass
 from models.inference.norms import Steering, norms_of, steered
+from models.kernels.geometry import pixels_first
 from models.networks.base import Generator
 
 
@@ -21,7 +22,7 @@ class _Pass:
 
 
 def _levels(y: Tensor) -> Array:
-    return y.permute(0, 2, 3, 1).contiguous().add_(1).mul_(127.5).cpu().numpy()
+    return pixels_first(y).add_(1).mul_(127.5).cpu().numpy()
 
 
 class Batcher:

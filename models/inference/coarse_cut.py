@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from models.imaging.raster import Raster
-from models.inference.cuts import Cut, Place, Span, widened
+from models.inference.cuts import Cut, Place
 from models.inference.shelf import Shelf
+from models.inference.spans import Span, meeting, widened
 from models.inference.statistics import Part
 from models.networks.batches import padded_side, to_batch
 from models.networks.unet import CELL_PX, UNetGenerator
@@ -21,7 +22,6 @@ class CoarseCut(Cut):
     """Only the coarse levels see far. They read what the fine ones made of the tiles around."""
 
     _network: UNetGenerator
-    MARGIN = 2 * CELL_PX
 
     def __init__(
         self,
@@ -31,7 +31,7 @@ class CoarseCut(Cut):
         device: torch.device,
         scratch: Path | None,
     ) -> None:
-        super().__init__(network, levels, tile_px, device)
+        super().__init__(network, levels, tile_px, device, margin=2 * CELL_PX)
         self._down, self._across, self._up = network.thirds()
         self._shelf = Shelf(scratch)
 
@@ -49,38 +49,33 @@ class CoarseCut(Cut):
         return output
 
     def parts(self, weights: Mapping[Place, int]) -> list[Part]:
-        def returned(place: Place) -> Tensor:
-            return self._shelf.made(("returned", place), partial(self._returned, place))
+        def up(place: Place) -> Tensor:
+            returned = self._shelf.made(("returned", place), partial(self._returned, place))
+            output: Tensor = self._up(self.input(place), returned)
+            return output
 
-        ways = (
-            (self._down, [self.input], self.MARGIN),
-            (self._across, [self._cells_around], self._network.reach_px),
-            (self._up, [self.input, returned], self.MARGIN),
-        )
         return [
-            Part([stage], [self._tile(*tile, *readers, margin=margin) for tile in weights.items()])
-            for stage, readers, margin in ways
+            self._part(self._down, self._own_cells, weights),
+            self._part(self._across, self._returned, weights, self._network.reach_px),
+            self._part(self._up, up, weights),
         ]
 
     def _spans(self, length: int, tile_px: int) -> list[Span]:
         end = padded_side(length, multiple := self._network.multiple)
         step = math.ceil(end / math.ceil(end / tile_px) / multiple) * multiple
         return [
-            Span(widened(slice(n, n + step), self.MARGIN, end), slice(n, min(length, n + step)))
+            Span(widened(slice(n, n + step), self._margin, end), slice(n, min(length, n + step)))
             for n in range(0, length, step)
         ]
 
     def _own_cells(self, place: Place) -> Tensor:
-        rows, columns = self._padded(place, self.MARGIN)
+        rows, columns = self._padded(place)
         return _in_cells(self._down(self.input(place)), rows.inside, columns.inside)
 
     def _cells_around(self, place: Place) -> Tensor:
         """All that the coarse levels can see from a tile."""
         wanted = [span.read for span in self._padded(place, self._network.reach_px)]
-        down, across = (
-            [n for n, (_, kept) in enumerate(own) if kept.stop > at.start and kept.start < at.stop]
-            for own, at in zip((self.rows, self.columns), wanted, strict=True)
-        )
+        down, across = map(meeting, (self.rows, self.columns), wanted)
         cells = [
             [self._shelf.made(("own", y, x), partial(self._own_cells, (y, x))) for x in across]
             for y in down

@@ -3,10 +3,13 @@
 import contextlib
 from collections.abc import Callable, Iterator
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 
+from models.imaging.raster import Window
 from models.kernels import norm as kernel
+from models.kernels.geometry import pixels_first
 from models.kernels.norm import Moments
 from models.networks.layers import ConvNorm
 from models.networks.resnet import Block
@@ -15,15 +18,14 @@ from models.networks.resnet import Block
 Steering = Callable[[nn.Module, Tensor], Moments]
 
 
-def _pixels_first(x: Tensor) -> Tensor:
-    return x.permute(0, 2, 3, 1).contiguous()
-
-
-def moments(x: Tensor) -> Moments:
+def moments(x: Tensor, window: Window = np.s_[:, :]) -> Moments:
     """Of one H x W x C picture."""
     if x.is_cpu:
-        return kernel.moments(x.contiguous().numpy())
-    variance, mean = torch.stack(torch.var_mean(x, (0, 1), correction=0)).double().cpu().numpy()
+        rows, columns = (range(side)[part] for side, part in zip(x.shape, window, strict=False))
+        sides = np.array([rows.start, columns.start, len(rows), len(columns)])
+        return kernel.moments_within(x.numpy(), sides)
+    both = torch.var_mean(x[window], (0, 1), correction=0)
+    variance, mean = torch.stack(both).double().cpu().numpy()
     return Moments(mean, variance)
 
 
@@ -42,7 +44,11 @@ class ServedNorm(nn.Module):
         self.steering: Steering | None = None
 
     def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        y = _pixels_first(self.conv(x)).float()
+        return self.normalised(self.conv(x), residual)
+
+    def normalised(self, made: Tensor, residual: Tensor | None = None) -> Tensor:
+        """What the convolution has `made`, perhaps in place."""
+        y = pixels_first(made).float()
         if self.steering:
             (picture,) = y
             mean, variance = map(y.new_tensor, self.steering(self, picture))
@@ -61,9 +67,9 @@ class KernelNorm(ServedNorm):
         super().__init__(layer)
         self._terms = self.weight.numpy(), self.bias.numpy(), self.eps, self.relu
 
-    def forward(self, x: Tensor, residual: Tensor | None = None) -> Tensor:
-        y = _pixels_first(self.conv(x))
-        plus = kernel.NOTHING if residual is None else _pixels_first(residual).numpy()
+    def normalised(self, made: Tensor, residual: Tensor | None = None) -> Tensor:
+        y = pixels_first(made)
+        plus = kernel.NOTHING if residual is None else pixels_first(residual).numpy()
         if self.steering:
             (picture,) = y
             kernel.normalise_(picture.numpy(), self.steering(self, picture), *self._terms, plus)
@@ -72,7 +78,7 @@ class KernelNorm(ServedNorm):
         return y.permute(0, 3, 1, 2)
 
 
-class _ServedBlock(nn.Module):
+class ServedBlock(nn.Module):
     def __init__(self, block: Block) -> None:
         super().__init__()
         self.first, self.last = block.layers[:-1], block.layers[-1]
@@ -88,7 +94,7 @@ def swap_norms(module: nn.Module, kind: type[ServedNorm]) -> None:
         if isinstance(child, ConvNorm):
             setattr(module, name, kind(child))
         elif isinstance(child, Block):
-            setattr(module, name, _ServedBlock(child))
+            setattr(module, name, ServedBlock(child))
 
 
 def norms_of(network: nn.Module) -> list[ServedNorm]:

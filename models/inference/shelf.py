@@ -1,39 +1,69 @@
-"""Activations that are put aside. Beyond a few, they are on disk."""
+"""Activations that are put aside, in a scratch file."""
 
 import tempfile
 import weakref
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from pathlib import Path
+from typing import NamedTuple
 
 import torch
 from torch import Tensor
 
-_IN_MEMORY_BYTES = 2**27
+from models.kernels.geometry import pixels_first
+
+_PAGE_BYTES = 2**18
+
+
+class _Held(NamedTuple):
+    pages: list[int]
+    shape: torch.Size
+    device: torch.device
 
 
 class Shelf:
-    """What is put under a key again must have the same shape."""
+    """The file is reused page by page, so it is never larger than the most that it held at once."""
 
     def __init__(self, scratch: Path | None) -> None:
-        folder = str(scratch) if scratch else None
-        self._file = tempfile.SpooledTemporaryFile(_IN_MEMORY_BYTES, dir=folder)  # noqa: SIM115
-        self.close = weakref.finalize(self, self._file.close)
-        self._places: dict[Hashable, tuple[int, torch.Size, torch.device]] = {}
+        self._file = tempfile.TemporaryFile(dir=scratch)  # noqa: SIM115
+        weakref.finalize(self, self._file.close)
+        self._held: dict[Hashable, _Held] = {}
+        self._free: list[int] = []
+        self._page_count = 0
 
     def put(self, key: Hashable, x: Tensor) -> None:
-        x = x.permute(0, 2, 3, 1).contiguous()
-        self._file.seek(self._places.setdefault(key, (self._file.seek(0, 2), x.shape, x.device))[0])
-        self._file.write(x.cpu().numpy().data.cast("B"))
+        """In place of what the key held."""
+        self.drop(key)
+        x = pixels_first(x)
+        pages = [self._page() for _ in range(0, x.nbytes, _PAGE_BYTES)]
+        for piece in self._seeking(x.cpu(), pages):
+            self._file.write(piece)
+        self._held[key] = _Held(pages, x.shape, x.device)
 
     def get(self, key: Hashable) -> Tensor:
-        start, shape, device = self._places[key]
-        x = torch.empty(shape)
-        self._file.seek(start)
-        self._file.readinto(x.numpy().data.cast("B"))
+        pages, shape, device = self._held[key]
+        for piece in self._seeking(x := torch.empty(shape), pages):
+            self._file.readinto(piece)
         return x.to(device).permute(0, 3, 1, 2)
+
+    def drop(self, key: Hashable) -> None:
+        if held := self._held.pop(key, None):
+            self._free += reversed(held.pages)
 
     def made(self, key: Hashable, make: Callable[[], Tensor]) -> Tensor:
         """Only the first time."""
-        if key not in self._places:
+        if key not in self._held:
             self.put(key, make())
         return self.get(key)
+
+    def _page(self) -> int:
+        if self._free:
+            return self._free.pop()
+        self._page_count += 1
+        return self._page_count - 1
+
+    def _seeking(self, x: Tensor, pages: list[int]) -> Iterator[memoryview]:
+        """Each piece of `x`, with the file at its page."""
+        data = x.numpy().data.cast("B")
+        for number, page in enumerate(pages):
+            self._file.seek(page * _PAGE_BYTES)
+            yield data[number * _PAGE_BYTES :][:_PAGE_BYTES]

@@ -8,17 +8,19 @@ from functools import partial
 import numpy as np
 
 from models.imaging.raster import Array, Raster, Window
-from models.inference.allocator import LARGE_PIXELS, tune_allocator
+from models.inference.allocator import Heap
 from models.inference.batching import Batcher
 from models.inference.coarse_cut import CoarseCut
 from models.inference.cuts import Cut, Place
 from models.inference.machine import Machine
 from models.inference.norms import Steering
+from models.inference.resnet_cut import ResNetCut
 from models.inference.statistics import Statistics, Steady, measure
 from models.inference.typical import look, representatives
 from models.networks.batches import padded_side
+from models.networks.resnet import ResNetGenerator
 from models.networks.unet import CELL_PX, UNetGenerator
-from models.spec.cost import MEASURED_PIXELS, MEASURING_PASSES, one_pass_pixels
+from models.spec.cost import MEASURED_PIXELS, one_pass_pixels, tile_passes
 
 Progress = Callable[[float], None]
 
@@ -33,6 +35,9 @@ def _cut(batcher: Batcher, levels: Raster, machine: Machine) -> Cut:
         coarse = CoarseCut(network, levels, tile_px, batcher.device, machine.scratch)
         if len(coarse.rows) * len(coarse.columns) > 1:
             return coarse
+    if tile_px < max(sides) and isinstance(network, ResNetGenerator):
+        all_measured = math.prod(sides) <= MEASURED_PIXELS
+        return ResNetCut(network, levels, tile_px, batcher.device, machine.scratch, all_measured)
     return Cut(network, levels, tile_px, batcher.device)
 
 
@@ -52,12 +57,11 @@ class Tiles:
         self._cut = cut = _cut(batcher, levels, machine)
         self.rows = cut.rows
         self._done, self._before, self._count = 0, 0.0, len(cut.rows) * len(cut.columns)
-        self._large = self._count > 1 or math.prod(levels.shape[:2]) > LARGE_PIXELS
-        tune_allocator(self._large)
+        self._heap = Heap(math.prod(levels.shape[:2]), tiled=self._count > 1)
         self._steering: Steering | None = steady.measure if steady and batcher.has_norms else None
         self._only: Callable[[], Array] | None = None
         if self._count > 1 and batcher.has_norms:
-            found = self._measured(steady, machine)
+            found = self._measured(steady)
             self._steering = lambda norm, _: found[norm]
         elif self._count == 1 and not self._steering:
             self._only = batcher.later(cut.input((0, 0)))
@@ -82,10 +86,10 @@ class Tiles:
 
     def _report(self, share: float) -> None:
         """After each pass."""
-        tune_allocator(self._large)
+        self._heap.after_pass(last=self._done >= self._count)
         self._progress(share)
 
-    def _measured(self, steady: Steady | None, machine: Machine) -> Statistics:
+    def _measured(self, steady: Steady | None) -> Statistics:
         cut = self._cut
         every = list(itertools.product(range(len(cut.rows)), range(len(cut.columns))))
         count = math.ceil(len(every) * MEASURED_PIXELS / math.prod(self._levels.shape[:2]))
@@ -93,12 +97,12 @@ class Tiles:
         if count < len(every):
             looks = [look(self._levels[y.kept, x.kept]) for y, x in map(cut.spans_at, every)]
             weights = {every[n]: w for n, w in representatives(np.array(looks), count).items()}
-        work = MEASURING_PASSES * len(weights)
-        self._before = work / (work + len(every))
+        measuring, saved = tile_passes(self._batcher.network.spec)
+        work = measuring * len(weights)
+        self._before = work / (work + len(every) - saved * len(weights))
         return measure(
             self._batcher.network,
             cut.parts(weights),
             steady,
-            machine.scratch,
             lambda share: self._report(share * self._before),
         )

@@ -6,7 +6,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor, nn
 
-from models.kernels.geometry import axes_of
+from models.kernels.geometry import axes_of, pixels_first
 from models.kernels.simd import LANES, Floats, Indices, load, number, numbers, store, zeros
 
 
@@ -26,7 +26,7 @@ class DepthwiseConv(nn.Module):
         self.weights = conv.weight.detach().flatten(1).T.contiguous().numpy()
 
     def forward(self, x: Tensor) -> Tensor:
-        pictures = x.permute(0, 2, 3, 1).contiguous()
+        pictures = pixels_first(x)
         result = torch.empty(pictures.shape)
         rows, columns = (self.axis.sources(side, -1, side + 1) for side in x.shape[2:])
         for picture, output in zip(pictures.numpy(), result.numpy(), strict=True):

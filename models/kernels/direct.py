@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from torch import Tensor, nn
 from torch.nn import functional as F
 
-from models.kernels.geometry import Axis, axes_of, taps_first
+from models.kernels.geometry import Axis, axes_of, pixels_first, taps_first
 from models.kernels.product import BLOCK, ORIGIN, Left, Result, flat, multiply, packed
 from models.kernels.simd import LANES, Floats, Indices
 from models.networks.layers import Convolution
@@ -47,7 +47,7 @@ class DirectConv(nn.Module):
         return cls(axes_of(conv), taps_first(conv), conv.bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        pictures, (down, across) = x.permute(0, 2, 3, 1).contiguous().numpy(), self.axes
+        pictures, (down, across) = pixels_first(x).numpy(), self.axes
         count, height, width, _ = pictures.shape
         result = torch.empty(count, down.outputs(height), across.outputs(width), len(self.bias))
         plans = _plans(down, across, pictures.shape[1:], len(self.bias))

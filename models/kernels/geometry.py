@@ -56,6 +56,11 @@ def axes_of(conv: Convolution) -> tuple[Axis, Axis]:
     return axis(0), axis(1)
 
 
+def pixels_first(x: Tensor) -> Tensor:
+    """A batch as N x H x W x C. One that is channels-last is not copied."""
+    return x.permute(0, 2, 3, 1).contiguous()
+
+
 def taps_first(conv: Convolution) -> Tensor:
     """Its weights as height x width x inputs x outputs."""
     order = (2, 3, 1, 0) if isinstance(conv, nn.Conv2d) else (2, 3, 0, 1)

@@ -9,7 +9,7 @@ import numpy as np
 from numba import njit, prange
 from numpy.typing import NDArray
 
-from models.kernels.simd import Floats
+from models.kernels.simd import Floats, Indices
 
 # Inner loops run over a span of several pixels, since few channels would be too short for them.
 SPAN = 256
@@ -45,19 +45,22 @@ def _sum_part(x: Floats, origin: Floats, sums: Floats, squares: Floats) -> None:
 
 
 @njit(parallel=True, cache=True)
-def _sum_parts(x: Floats, origin: Floats, sums: Floats) -> None:
-    size = SPANS * len(origin)
+def _sum_parts(x: Floats, starts: Indices, size: int, origin: Floats, sums: Floats) -> None:
     for part in prange(len(sums)):
-        _sum_part(x[part * size : (part + 1) * size], origin, sums[part, 0], sums[part, 1])
+        _sum_part(x[starts[part] : starts[part] + size], origin, sums[part, 0], sums[part, 1])
 
 
 @njit(cache=True)
-def moments(x: Floats) -> Moments:
-    height, width, channels = x.shape
+def moments_within(x: Floats, window: Indices) -> Moments:
+    top, left, height, width = window[0], window[1], window[2], window[3]
+    row, channels = x[0].size, x.shape[2]
     # Measured from a typical value, so that float32 sums keep a small variance about a large mean.
-    origin = _spanned(x[height // 2, width // 2])
-    sums = np.zeros((-(-x.size // (SPANS * len(origin))), 2, len(origin)), np.float32)
-    _sum_parts(x.ravel(), origin, sums)
+    origin = _spanned(x[top + height // 2, left + width // 2])
+    size = SPANS * len(origin)
+    step, size = (size, size) if width == x.shape[1] else (row, width * channels)
+    starts = np.arange(left * channels, height * row, step)
+    sums = np.zeros((len(starts), 2, len(origin)), np.float32)
+    _sum_parts(x[top : top + height].ravel(), starts, size, origin, sums)
     offset, square = np.zeros(channels), np.zeros(channels)
     for part in range(len(sums)):
         for start in range(0, len(origin), channels):
@@ -67,6 +70,13 @@ def moments(x: Floats) -> Moments:
                 square[c] += squares[c]
     offset /= height * width
     return Moments(origin[:channels] + offset, np.maximum(square / (height * width) - offset**2, 0))
+
+
+@njit(cache=True)
+def moments(x: Floats) -> Moments:
+    window = np.zeros(4, np.int64)
+    window[2], window[3] = x.shape[0], x.shape[1]
+    return moments_within(x, window)
 
 
 @njit(cache=True, fastmath={"contract"})

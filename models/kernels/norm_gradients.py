@@ -7,6 +7,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor
 
+from models.kernels.geometry import pixels_first
 from models.kernels.norm import NOTHING, moments, normalise_
 from models.kernels.simd import Floats
 
@@ -29,7 +30,7 @@ class NormFunction(torch.autograd.Function):
     @torch.autograd.function.once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor, None, None]:
         (normed,), floor = context.saved_tensors, context.floor
-        given, found = gradient.permute(0, 2, 3, 1).contiguous(), torch.empty_like(normed)
+        given, found = pixels_first(gradient), torch.empty_like(normed)
         height, width, channels = normed.shape[1:]
         for y, dy, dx, scale in zip(
             normed.numpy(), given.numpy(), found.numpy(), context.scales, strict=True

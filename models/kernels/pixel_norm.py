@@ -5,6 +5,7 @@ import torch
 from numba import njit, prange
 from torch import Tensor, nn
 
+from models.kernels.geometry import pixels_first
 from models.kernels.simd import Floats
 
 
@@ -14,7 +15,7 @@ class KernelPixelNorm(nn.Module):
         self.eps = np.float32(eps)
 
     def forward(self, x: Tensor) -> Tensor:
-        pixels = x.permute(0, 2, 3, 1).contiguous()
+        pixels = pixels_first(x)
         result = torch.empty(pixels.shape)
         _normalise(pixels.flatten(0, 1).numpy(), self.eps, result.flatten(0, 1).numpy())
         return result.permute(0, 3, 1, 2)

@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 import torch
 from numba import njit, prange
+from numba.extending import register_jitable
 from torch import Tensor
 
 from models.kernels.simd import (
@@ -76,6 +77,11 @@ def panel_lanes(columns: int) -> int:
     return next(wide, LANES)
 
 
+@register_jitable
+def panel_start(panel: int, lanes: int, columns: int) -> int:
+    return min(panel * lanes, columns - lanes)
+
+
 def flat(x: Tensor) -> Floats:
     return x.numpy().reshape(-1)
 
@@ -84,7 +90,7 @@ def packed(matrices: Tensor) -> Right:
     """Groups x rows x columns, in the order in which they are read. It needs LANES columns."""
     rows, columns = matrices.shape[1:]
     lanes = panel_lanes(columns)
-    starts = (min(start, columns - lanes) for start in range(0, columns, lanes))
+    starts = (panel_start(panel, lanes, columns) for panel in range(-(-columns // lanes)))
     panels = torch.stack([matrices[..., start : start + lanes] for start in starts], 1).contiguous()
     return Right(flat(panels), panels.shape[1], lanes, lanes, rows * lanes, panels[0].numel())
 
@@ -107,7 +113,7 @@ def _multiply(
     for item in prange(groups * blocks * panels):
         group, rest = divmod(int(np.int64(item)), blocks * panels)
         block, panel = divmod(rest, panels)
-        first, column = block * size, min(panel * lanes, len(bias) - lanes)
+        first, column = block * size, panel_start(panel, lanes, len(bias))
         count = min(size, rows - first)
         through_panel(
             a, _starts(group * a_group, a_down, a_across, first, count), taps, depth, a_step,

@@ -12,7 +12,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.kernels.geometry import Axis
+from models.kernels.geometry import Axis, pixels_first
 from models.kernels.product import (
     BLOCK,
     ORIGIN,
@@ -99,7 +99,7 @@ def convolve(x: Tensor, axis: Axis, size: int, weights: Right, bias: Floats) -> 
     own = scheme(axis, size)
     side, into, back = len(own.b), transform_by(own.b), transform_by(own.a)
     result = torch.empty(len(x), *map(axis.outputs, x.shape[2:]), len(bias))
-    for picture, output in zip(x.permute(0, 2, 3, 1).contiguous(), result, strict=True):
+    for picture, output in zip(pixels_first(x), result, strict=True):
         given, made = flat(picture), flat(output)
         for reads, writes, *_ in chunks(axis, size, picture.shape, len(bias)):
             inputs = Planes(side, len(reads[0]), x.shape[1])

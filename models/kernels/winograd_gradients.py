@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from models.kernels.geometry import Axis
+from models.kernels.geometry import Axis, pixels_first
 from models.kernels.product import ORIGIN, Left, flat, multiply
 from models.kernels.schemes import scheme
 from models.kernels.transform import Tiles, transform_by
@@ -46,7 +46,7 @@ class WinogradFunction(torch.autograd.Function):
         (x, weight), (axis, size) = (t.detach() for t in context.saved_tensors), context.scheme
         own, (inputs, outputs) = scheme(axis, size), weight.shape[2:]
         side, turned = len(own.b), _transformed(weight.transpose(2, 3), axis, size).right()
-        pictures, gradients = (t.permute(0, 2, 3, 1).contiguous() for t in (x, gradient))
+        pictures, gradients = (pixels_first(t) for t in (x, gradient))
         by_input, by_weight = torch.zeros_like(pictures), torch.zeros(weight.shape)
         for picture, given, found in zip(pictures, gradients, by_input, strict=True):
             for chunk in chunks(axis, size, picture.shape, outputs, CHUNK):

@@ -9,8 +9,8 @@ import torch
 from numba import prange
 from torch import Tensor, nn
 
-from models.kernels.geometry import axes_of, taps_first
-from models.kernels.product import flat, packed, through_panel
+from models.kernels.geometry import axes_of, pixels_first, taps_first
+from models.kernels.product import flat, packed, panel_start, through_panel
 from models.kernels.schemes import scheme
 from models.kernels.simd import LANES, Floats, Indices
 from models.kernels.transform import addresses, as_text, compiled, spare, transform_tile
@@ -42,7 +42,7 @@ class WinogradConv(nn.Module):
     def forward(self, x: Tensor) -> Tensor:
         if self.weights.values.size > FEW_WEIGHTS:
             return convolve(x, self.axis, self.size, self.weights, self.bias)
-        pictures, outputs = x.permute(0, 2, 3, 1).contiguous().numpy(), len(self.bias)
+        pictures, outputs = pixels_first(x).numpy(), len(self.bias)
         count, height, width, inputs = pictures.shape
         result = torch.empty(count, self.axis.outputs(height), self.axis.outputs(width), outputs)
         (every,) = chunks(self.axis, self.size, pictures.shape[1:], outputs, 2**62)
@@ -81,7 +81,7 @@ def _kernel(into: str, back: str) -> Any:
                     transform_tile(into, reads, writes, no_input)
                 for position in range(side**2):
                     for panel in range(panels):
-                        column = min(panel * lanes, outputs - lanes)
+                        column = panel_start(panel, lanes, outputs)
                         through_panel(
                             tiles[position * step :], starts[:count], starts[:1], inputs, 1,
                             b[position * b_group + panel * b_panel :], b_step, b_panel,

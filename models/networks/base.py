@@ -34,10 +34,6 @@ class Generator(Network):
         self.multiple = multiple  # Height and width must be multiples of this.
         self.period_px = multiple  # A tile must start at a multiple of this.
 
-    def stages(self) -> list[nn.Module]:
-        """Its instance norms' layers in order, cut where activations are small and of one shape."""
-        return [self]
-
     def taps(self, x: Tensor) -> list[Tensor]:
         """Features from along the way in, which the contrastive term compares."""
         raise NotImplementedError

@@ -57,7 +57,11 @@ def unit_square(x: Tensor, channels: int) -> Tensor:
     return (stretched(with_channels(x, channels), CODER_PX, CODER_PX) + 1) / 2
 
 
+def centred(levels: Tensor) -> Tensor:
+    """From 0 to 255 into [-1, 1]."""
+    return levels.div(127.5).sub_(1)
+
+
 def to_batch(pixels: Pixels, device: torch.device) -> Tensor:
     """Turn N x H x W x C levels into a channels-last batch in [-1, 1]."""
-    batch = torch.from_numpy(pixels.copy()).to(device).float()
-    return batch.div_(127.5).sub_(1).permute(0, 3, 1, 2)
+    return centred(torch.from_numpy(pixels.copy()).to(device).float()).permute(0, 3, 1, 2)

@@ -79,12 +79,10 @@ class ResNetGenerator(Generator):
         self.head: nn.Module = _reflecting(spec.up[-1], spec.out_channels, 7)
 
     def forward(self, x: Tensor) -> Tensor:
-        return tanh(self.head(self.body(x)))
+        return self.finish(self.body(x))
 
-    def stages(self) -> list[nn.Module]:
-        first = 3 + 2 * self.spec.antialias_down
-        last = first + len(self.spec.blocks)
-        return [self.body[:first], *self.body[first:last], self.body[last:]]
+    def finish(self, features: Tensor) -> Tensor:
+        return tanh(self.head(features))
 
     def taps(self, x: Tensor) -> list[Tensor]:
         """CUT's: the padded input, both halving convolutions, and the first and fifth block."""

@@ -6,14 +6,20 @@ from models.spec.architecture import Architecture, CoderSpec, CoganSpec, ResNetS
 from models.spec.base import Scale
 
 Shape = tuple[int, ...]  # height, width
-# Tiles' statistics are measured on at most this much of a picture, at the cost of so many passes.
-MEASURED_PIXELS, MEASURING_PASSES = 2**24, 3
+MEASURED_PIXELS = 2**24  # Tiles' statistics are measured on at most this much of a picture.
 _FILE_S = 1e-7  # to decode, blend and encode a pixel
 
 
 def one_pass_pixels(spec: Architecture) -> int:
     """Up to this, a picture runs without tiles. A full-width ResNet then needs over 2 GB."""
     return 2**21 if isinstance(spec, ResNetSpec) else 2**22
+
+
+def tile_passes(spec: Architecture) -> tuple[float, float]:
+    """What measuring a tile's statistics costs, and how much of its final pass that saves."""
+    if isinstance(spec, ResNetSpec):
+        return 1.5, 0.85
+    return (3, 0) if isinstance(spec, UNetSpec) else (0, 0)
 
 
 def working_shape(shape: Shape, spec: Architecture, scale: Scale, size: int) -> Shape:
@@ -36,6 +42,6 @@ def seconds_to_run(shape: Shape, working: Shape, spec: Architecture) -> float:
         each, margins = 6e-7, 2
     passes = float(pixels)
     if pixels > one_pass_pixels(spec):
-        normed = isinstance(spec, ResNetSpec | UNetSpec)
-        passes = margins * (pixels + normed * MEASURING_PASSES * min(pixels, MEASURED_PIXELS))
+        measuring, saved = tile_passes(spec)
+        passes = margins * (pixels + (measuring - saved) * min(pixels, MEASURED_PIXELS))
     return each * passes + _FILE_S * math.prod(shape)

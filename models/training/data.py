@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from models.imaging.labels import Truth, resize_labels
 from models.imaging.picture import Pixels
-from models.networks.batches import with_channels
+from models.networks.batches import centred, with_channels
 from models.spec.base import Domain
 from models.spec.options import Options
 from models.training.pictures import Pictures
@@ -78,7 +78,7 @@ class TrainingData:
             order = _shuffled(len(indices), self.seed, stream, draw // len(indices))
             windows.append(self._window(domain, indices[order[draw % len(indices)]], random, whole))
         pictures, regions, truths = zip(*windows, strict=True)
-        x = self._fitted(pictures) / 127.5 - 1
+        x = centred(self._fitted(pictures))
         return Drawn(
             with_channels(x, self.options.channels_of(domain)),
             self._fitted(regions) / 255 if self.finder else torch.ones_like(x[:, :1]),

@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+import psutil
 import pytest
 import torch
 from numba.core import event
@@ -12,9 +13,10 @@ from models import pretrained
 from models.imaging.picture import Picture
 from models.imaging.raster import whole
 from models.imaging.resize import resize, row_weights, shrunk
-from models.inference import cuts, tiling
+from models.inference import resnet_cut, tiling
 from models.inference.importing import import_model
 from models.inference.machine import Machine
+from models.inference.spans import spans
 from models.inference.translator import Translator
 from models.spec.requests import ImportRequest, Serving, TranslateRequest
 from models.training.scale import keeps_detail
@@ -74,19 +76,40 @@ def decibels(first, second):
     return 10 * np.log10(255**2 / (np.square(levels_apart(first, second)).mean() + 1e-9))
 
 
-TILED = {
-    "resnet": lambda: originals.resnet(blocks=9),
+@pytest.mark.parametrize("family", ["unet", "digits"])
+def test_small_tiles_give_what_one_pass_gives(family):
+    network = originals.as_if_trained(getattr(originals, family)())
+    one, tiled = (imported(network, px).translate_pixels(uneven(), NATIVE) for px in (None, 128))
+    assert one.std() > 5 and decibels(one, tiled) > 50
+
+
+RESNETS = {
+    "plain": lambda: originals.resnet(blocks=9),
     "cut": lambda: originals.resnet(blur_down=True, blur_up=True),
-    "unet": originals.unet,
-    "digits": originals.digits,
+    "mobile": lambda: originals.resnet(mobile=True),
 }
 
 
-@pytest.mark.parametrize("family", TILED)
-def test_small_tiles_give_what_one_pass_gives(family):
-    network = originals.as_if_trained(TILED[family]())
-    one, tiled = (imported(network, px).translate_pixels(uneven(), NATIVE) for px in (None, 128))
-    assert one.std() > 5 and decibels(one, tiled) > 50
+@pytest.mark.parametrize("most_values", [0, resnet_cut.MOST_VALUES])
+@pytest.mark.parametrize("family", RESNETS)
+def test_a_resnets_tiles_hand_each_other_their_margins(family, most_values, monkeypatch):
+    """These networks are narrow, so only a lower limit makes them run layers again."""
+    monkeypatch.setattr(resnet_cut, "MOST_VALUES", most_values)
+    network = originals.as_if_trained(RESNETS[family]())
+    at_once = imported(network)
+    for size, tile_px in (((301, 227), 96), ((9, 130), 16), ((97, 66), 16)):
+        one = at_once.translate_pixels(pixels := uneven(*size), NATIVE)
+        tiled = imported(network, tile_px).translate_pixels(pixels, NATIVE)
+        assert one.std() > 5 and levels_apart(one, tiled).max() <= 1
+        assert decibels(one, tiled) > 65
+
+
+def test_a_resnets_tiles_go_through_each_block_once_and_leave_no_file_open():
+    translator, calls = imported(originals.resnet(), 64), []
+    translator.batcher.network.body[3].last.conv.register_forward_hook(lambda *_: calls.append(1))
+    before = psutil.Process().num_fds()
+    translator.translate_pixels(noise(160, 224), NATIVE)
+    assert len(calls) == 2 * 3 and psutil.Process().num_fds() <= before
 
 
 @pytest.mark.parametrize(
@@ -137,17 +160,16 @@ def test_a_new_size_compiles_nothing(family):
         for shape in [(1, 1), (17, 200), (300, 140)]:
             translator.translate_pixels(noise(*shape), NATIVE)
     assert not compiles.buffer
-    assert {kernel.__name__ for kernel, _ in loaded() - before} <= {"moments", "normalise_"}
+    assert {kernel.__name__ for kernel, _ in loaded() - before} <= {"moments_within", "normalise_"}
 
 
 @pytest.mark.parametrize("seed", range(20))
 def test_tiles_cover_a_side_once_and_start_on_the_networks_grid(seed):
     length, tile_px = np.random.default_rng(seed).integers((1, 16), (3000, 600))
-    network = brightener().batcher.network
-    spans = cuts.spans(length, tile_px, network)
-    covered = torch.cat([torch.arange(length)[span.read][span.inside] for span in spans])
+    tiles = spans(length, tile_px, margin=32, period=8)
+    covered = torch.cat([torch.arange(length)[span.read][span.inside] for span in tiles])
     assert torch.equal(covered, torch.arange(length))
-    assert not any(span.read.start % network.period_px for span in spans)
+    assert not any(span.read.start % 8 for span in tiles)
 
 
 def test_pictures_that_wait_together_share_a_pass_and_keep_their_results():

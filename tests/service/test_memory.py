@@ -3,13 +3,16 @@
 import io
 import os
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
 import pytest
+import torch
 
 from models.errors import NotFound, Outage, Unavailable
 from models.inference.importing import import_model
+from models.inference.shelf import Shelf
 from models.inference.translator import Translator
 from models.spec.requests import ImportRequest, Serving
 from tests import originals
@@ -48,6 +51,21 @@ def test_a_large_picture_leaves_no_memory_held():
     before = process.memory_info().rss
     translator.translate_pixels(np.zeros((1600, 1600, 3), np.uint8), Serving(scale="native"))
     assert process.memory_info().rss - before < 100e6
+
+
+def test_the_shelf_reuses_its_file(tmp_path):
+    shelf, large, small = Shelf(tmp_path), torch.randn(1, 8, 300, 200), torch.randn(1, 3, 250, 99)
+
+    def file_bytes():
+        (file,) = (f for f in Path("/proc/self/fd").iterdir() if tmp_path in f.resolve().parents)
+        return file.stat().st_size
+
+    shelf.put("a", large)
+    assert torch.equal(shelf.get("a"), large) and file_bytes() == large.nbytes
+    shelf.put("a", small)
+    shelf.put("b", -small)
+    assert torch.equal(shelf.get("a"), small) and torch.equal(shelf.get("b"), -small)
+    assert file_bytes() == large.nbytes
 
 
 def test_the_waiting_room_is_bounded_in_bytes_and_in_time():
