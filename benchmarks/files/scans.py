@@ -44,7 +44,11 @@ def sizes(folder: Path) -> None:
         measured(folder, "import", path, "--name", number)
     numbers = {name: str(number) for number, name in enumerate(models)}
     runs = [("aerial2map", 5000, ".tif"), ("aerial2map", 10_000, ".jpg")]
-    runs += [("ResNet-9", 4000, ".tif"), ("U-Net-256", 10_000, ".tif")]
+    runs += [
+        ("ResNet-9", 4000, ".tif"),
+        ("ResNet-9", 10_000, ".tif"),
+        ("U-Net-256", 10_000, ".tif"),
+    ]
     for model, side, suffix in runs:
         source, pixels = folder / f"in{suffix}", patchwork(tiles, side)
         if suffix == ".tif":

@@ -6,16 +6,17 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from benchmarks.speed import commands, crowd, engines, gpu, requests, steps
+from benchmarks.speed import crowd, engines, gpu, growth, requests, starts, steps
 
 PARTS = {
     "engines": engines.measure,
+    "tiled": engines.tiled,
     "requests": requests.measure,
     "crowd": crowd.measure,
     "busy": requests.while_training,
     "steps": steps.measure,
-    "starts": commands.starts,
-    "growth": commands.growth,
+    "starts": starts.measure,
+    "growth": growth.measure,
 }
 
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from benchmarks.speed.doors import COMMAND, doors, memory_mb
 from benchmarks.speed.networks import jpeg_of
-from benchmarks.speed.runtimes import PEERS, Size, export, forward_pass
+from benchmarks.speed.runtimes import PEERS, READ_FILES, Size, export, forward_pass
 from benchmarks.speed.turns import Apart, apart, peak_mb, take_turns
 
 CASES: list[tuple[str, Size]] = [
@@ -19,8 +19,9 @@ CASES: list[tuple[str, Size]] = [
 def running(
     runtimes: Sequence[str], name: str, size: Size, folder: Path
 ) -> Iterator[dict[str, Apart]]:
-    with apart(export, name, size, folder):
-        pass
+    if set(runtimes) & set(READ_FILES):
+        with apart(export, name, size, folder):
+            pass
     with contextlib.ExitStack() as stack:
         yield {r: stack.enter_context(apart(forward_pass, r, name, size, folder)) for r in runtimes}
 
@@ -43,8 +44,10 @@ def _through_doors(peer: str, name: str, size: Size, calls: int, folder: Path) -
         doors(name, jpeg_of(*size), 2 * calls) as (clocks, servers),
     ):
         times = take_turns({peer: sides[peer].seconds} | clocks, 3, calls, once=[COMMAND])
+        peaks = {queue: memory_mb(zorse) for queue, zorse in servers.items()}
+        peaks[peer] = peak_mb(sides[peer].pid)
         for side in times:
-            _show(side, times, peer, f"{memory_mb(servers[side]):7,} MB" if side in servers else "")
+            _show(side, times, peer, f"{peaks[side]:7,} MB" if side in peaks else "")
 
 
 def _show(side: str, times: dict[str, float], peer: str, note: str) -> None:
@@ -56,3 +59,9 @@ def measure(folder: Path, cases: list[tuple[str, Size]] = CASES) -> None:
         print(f"\n{name} at {size[0]}x{size[1]}: ms, speed against the fastest peer, memory, error")
         calls = 8 if size[0] < 500 else 2
         _through_doors(_bare(name, size, calls, folder), name, size, calls, folder)
+
+
+def tiled(folder: Path) -> None:
+    """Zorse cuts a picture of this size into tiles. ncnn would need 60 GB for it."""
+    print("\nresnet9 at 2400x1600: ms, speed against a peer's one pass, memory")
+    _through_doors("torch.compile", "resnet9", (2400, 1600), 1, folder)

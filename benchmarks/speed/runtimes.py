@@ -12,14 +12,15 @@ from models.inference.engine import optimise
 from models.inference.importing.families import recognise
 
 Size = tuple[int, int]
-PEERS = ("eager", "torch.compile", "ONNX Runtime", "OpenVINO", "ncnn")
+READ_FILES = ("ONNX Runtime", "OpenVINO", "ncnn")
+PEERS = ("eager", "torch.compile", *READ_FILES)
 
 
 def forward_pass(runtime: str, name: str, size: Size, folder: Path) -> Work:
     """It returns an array of 3 x height x width."""
     network, x, threads = original(name), batch_of(photo_like(*size)), torch.get_num_threads()
     torch.set_grad_enabled(False)
-    if runtime in ("ONNX Runtime", "OpenVINO", "ncnn"):
+    if runtime in READ_FILES:
         inputs, stem = x.numpy(), folder / f"{name}_{size[0]}x{size[1]}"
         del network
     if runtime == "ONNX Runtime":
