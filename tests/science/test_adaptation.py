@@ -44,8 +44,13 @@ def adapted(folder, files, steps, **options):
 
 
 def test_cycada_carries_labels_to_a_domain_where_the_source_alone_fails(tmp_path):
-    quick = {"noise": 0, "cycle": 1, "cycles": "both", "discriminator_norm": "none"}
-    _, scores = adapted(tmp_path, labelled_files(24), 200, **quick)
+    # Enough for each of ten seeds, so that no CPU's rounding decides the outcome.
+    quick = {
+        "stages": {"source": 0.08, "pixel": 0.75, "task": 0.12, "feature": 0.05},
+        "noise": 0, "cycle": 1, "cycles": "both", "discriminator_norm": "none",
+        "learning_rate": 0.006, "warmup_steps": 1, "batch_size": 4, "precision": "float32",
+    }  # fmt: skip
+    _, scores = adapted(tmp_path, labelled_files(24), 180, **quick)
     assert scores["source_only"]["accuracy"] < 0.7
     assert min(scores["pixel_only"]["accuracy"], scores["pixel_feature"]["accuracy"]) > 0.9
 
