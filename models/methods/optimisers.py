@@ -5,6 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import torch
+from timm.optim.muon import zeropower_via_newtonschulz
 from torch import Tensor, nn
 from torch.optim import Optimizer
 
@@ -12,21 +13,34 @@ from models.networks.painter import Block, Painter
 from models.spec.options import Options, TranslationOptions
 
 Groups = list[Tensor] | list[dict[str, Any]]
+_COEFFICIENTS = [(3.4445, -4.775, 2.0315)]  # Muon's, of the polynomial that it iterates
 
 
-class ConvMuon(torch.optim.Muon):
-    """Muon for channels-last convolutions, each seen as a matrix with a row per output."""
+class ConvMuon(Optimizer):
+    """Muon (Jordan et al., 2024) for convolutions, each seen as a matrix with a row per output.
 
-    def __init__(self, weights: Sequence[Tensor], rate: float) -> None:
-        matrices = [weight.detach().permute(0, 2, 3, 1).view(len(weight), -1) for weight in weights]
-        super().__init__(matrices, rate, weight_decay=0.03, momentum=0.9)
+    PyTorch's own always works in bfloat16, which doubles a step's time on a CPU that emulates it.
+    """
 
-        def share_gradients(*_: object) -> None:
-            for matrix, weight in zip(matrices, weights, strict=True):
-                gradient = weight.grad
-                matrix.grad = None if gradient is None else gradient.permute(0, 2, 3, 1).flatten(1)
+    MOMENTUM, WEIGHT_DECAY, ITERATIONS = 0.9, 0.03, 5
 
-        self.register_step_pre_hook(share_gradients)
+    def __init__(self, weights: Sequence[Tensor], rate: float, dtype: torch.dtype) -> None:
+        super().__init__(weights, {"lr": rate})
+        self._dtype = dtype
+
+    @torch.no_grad()
+    def step(self) -> None:  # type: ignore[override]
+        (group,) = self.param_groups
+        for weight in (weight for weight in group["params"] if weight.grad is not None):
+            mean = self.state[weight].setdefault("momentum", torch.zeros_like(weight))
+            mean.lerp_(weight.grad, 1 - self.MOMENTUM)
+            ahead = weight.grad.lerp(mean, self.MOMENTUM).permute(0, 2, 3, 1)  # as it is stored
+            update = zeropower_via_newtonschulz(
+                ahead.flatten(1), self.ITERATIONS, _COEFFICIENTS, dtype=self._dtype
+            )
+            rate = group["lr"] * math.sqrt(max(1, update.shape[0] / update.shape[1]))
+            weight.mul_(1 - group["lr"] * self.WEIGHT_DECAY)
+            weight.sub_(update.reshape(ahead.shape).permute(0, 3, 1, 2), alpha=rate)
 
 
 def trainable(networks: Iterable[nn.Module]) -> list[Tensor]:
@@ -46,7 +60,7 @@ def optimiser_for(groups: Groups, options: Options, critic: bool = False) -> Opt
 
 
 def generator_optimisers(
-    networks: Sequence[nn.Module], options: TranslationOptions
+    networks: Sequence[nn.Module], options: TranslationOptions, dtype: torch.dtype
 ) -> list[Optimizer]:
     encoders = trainable(g.encoder for g in networks if isinstance(g, Painter))
     blocks = trainable(m for g in networks for m in g.modules() if isinstance(m, Block))
@@ -56,7 +70,7 @@ def generator_optimisers(
         {"params": [weight for weight in trainable(networks) if weight not in special]},
         {"params": encoders, "lr": options.encoder_learning_rate},
     ]
-    muon = [ConvMuon(matrices, options.muon_rate)] if matrices else []
+    muon = [ConvMuon(matrices, options.muon_rate, dtype)] if matrices else []
     return [optimiser_for(groups, options), *muon]
 
 

@@ -84,7 +84,10 @@ class Translation(Method):
         self.critics = [term for term in terms if isinstance(term, CriticTerm)]
         taught = [network for network in self.trained if not isinstance(network, CriticTerm)]
         self.weights = {"generators": trainable(taught), "critics": trainable(self.critics)}
-        self.updates = {"generators": generator_optimisers(taught, options), "critics": []}
+        self.updates = {
+            "generators": generator_optimisers(taught, options, self.dtype),
+            "critics": [],
+        }
         if self.critics:
             self.updates["critics"] = [optimiser_for(self.weights["critics"], options, critic=True)]
         self.optimisers = [*self.updates["generators"], *self.updates["critics"]]

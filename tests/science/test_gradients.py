@@ -4,7 +4,7 @@ import pytest
 import torch
 
 from models.methods import bigan, cogan, cycada, cycle_tbigan, deshufflegan
-from models.methods.optimisers import descend
+from models.methods.optimisers import ConvMuon, descend
 from models.spec.options import TERMS
 from tests.samples import TINY_OPTIONS
 from tests.science.runs import start
@@ -146,3 +146,17 @@ def test_optimisers_that_share_a_pass_each_follow_their_own_loss_or_none_moves()
     assert not descend({first: a * b, second: torch.nan * a * b})
     assert descend({first: 2 * a * b, second: -3 * a * b})
     assert (a.item(), b.item()) == (1 - 2, 1 + 3)
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("shape", [(8, 4, 3, 3), (24, 2, 2, 2)])
+def test_muon_moves_a_convolution_as_pytorchs_moves_its_matrix(shape, dtype):
+    first = torch.randn(shape).contiguous(memory_format=torch.channels_last)
+    weight, matrix = first.clone(), first.flatten(1).clone()
+    ours = ConvMuon([weight], 0.1, dtype)
+    theirs = torch.optim.Muon([matrix], 0.1, weight_decay=0.03, momentum=0.9)
+    for _ in range(4):
+        weight.grad = torch.randn_like(first)
+        matrix.grad = weight.grad.flatten(1).clone()
+        ours.step(), theirs.step()
+    assert (weight.flatten(1) - matrix).norm() < 0.03 * (matrix - first.flatten(1)).norm()

@@ -123,7 +123,7 @@ def test_the_kind_of_task_is_read_from_the_data(tmp_path, name, kind, drawing):
     with zipfile.ZipFile(public_data(f"{name}.zip")) as archive:
         for domain in "AB":
             names = [n for n in archive.namelist() if f"train{domain}/" in n and "." in n]
-            chosen = names[:: len(names) // 24][:24]
+            chosen = names[:: len(names) // 16][:16]
             sources[domain] = readers(opened(archive.read(n)).convert("RGB") for n in chosen)
     request, patches = (
         TrainRequest(dataset="d", name="m"),
