@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 import torch
-from numba import njit, prange
+from numba import get_num_threads, njit, prange
 from numba.extending import register_jitable
 from torch import Tensor
 
@@ -96,7 +96,7 @@ def packed(matrices: Tensor) -> Right:
 
 
 def multiply(a: Left, b: Right, c: Result, groups: int = 1) -> None:
-    _multiply(*a, *b, *c, groups, b.height)
+    _multiply(*a, *b, *c, groups, b.height, get_num_threads())
 
 
 @njit(parallel=True, cache=True)
@@ -105,22 +105,26 @@ def _multiply(
     a_group: int,
     b: Floats, panels: int, lanes: int, b_step: int, b_panel: int, b_group: int,
     c: Floats, c_down: Indices, c_across: Indices, bias: Floats, c_group: int,
-    groups: int, height: int,
+    groups: int, height: int, threads: int,
 ) -> None:  # fmt: skip
     rows = len(a_down) * len(a_across)
     blocks = -(-rows // BLOCK)
     size = -(-rows // (blocks * height)) * height
-    for item in prange(groups * blocks * panels):
-        group, rest = divmod(int(np.int64(item)), blocks * panels)
-        block, panel = divmod(rest, panels)
-        first, column = block * size, panel_start(panel, lanes, len(bias))
-        count = min(size, rows - first)
-        through_panel(
-            a, _starts(group * a_group, a_down, a_across, first, count), taps, depth, a_step,
-            b[group * b_group + panel * b_panel :], b_step, b_panel,
-            c, _starts(group * c_group + column, c_down, c_across, first, count),
-            bias[column:], lanes, height,
-        )  # fmt: skip
+    items = groups * blocks * panels
+    for thread in prange(threads):
+        share = items * int(np.int64(thread))
+        begin, end = share // threads, (share + items) // threads
+        for part in range(begin // panels, -(-end // panels)):
+            group, block = divmod(part, blocks)
+            first, count = block * size, min(size, rows - block * size)
+            starts = _starts(group * a_group, a_down, a_across, first, count)
+            targets = _starts(group * c_group, c_down, c_across, first, count)
+            for panel in range(max(0, begin - part * panels), min(panels, end - part * panels)):
+                column = panel_start(panel, lanes, len(bias))
+                through_panel(
+                    a, starts, taps, depth, a_step, b[group * b_group + panel * b_panel :],
+                    b_step, b_panel, c[column:], targets, bias[column:], lanes, height,
+                )  # fmt: skip
 
 
 @njit(cache=True)
@@ -147,6 +151,8 @@ def through_panel(
         _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 32, 12)
     elif height == 12:
         _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 16, 12)
+    elif a_step == 1 and b_step == 16:  # As constants, they free registers that it is short of.
+        _rows(a, starts, taps, depth, 1, b, 16, b_next, c, targets, bias, 16, 6)
     else:
         _rows(a, starts, taps, depth, a_step, b, b_step, b_next, c, targets, bias, 16, 6)
 

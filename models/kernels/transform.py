@@ -1,9 +1,10 @@
 """Multiply each small tile of a picture by one fixed matrix from the left and from the right."""
 
 import hashlib
+import itertools
 import json
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -99,10 +100,29 @@ def addresses(x: Floats, rows: Indices, columns: Indices, otherwise: Floats) -> 
     return found
 
 
+def _pairing(matrix: Matrix) -> Matrix:
+    """Takes the sum and the difference of each two rows that differ only in signs."""
+    pairing, paired = np.eye(len(matrix)), set[int]()
+    for pair in itertools.combinations(range(len(matrix)), 2):
+        if paired.isdisjoint(pair) and np.allclose(*abs(matrix[list(pair)])):
+            pairing[np.ix_(pair, pair)] = (1, 1), (1, -1)
+            paired.update(pair)
+    return pairing
+
+
+def _factors(matrix: Matrix) -> list[Matrix]:
+    """To be applied in turn. Winograd's points come in opposite pairs, which can share sums."""
+    last, first = _pairing(matrix), _pairing(matrix.T)
+    before, after = np.linalg.solve(last, matrix), np.linalg.solve(first, matrix.T).T
+    ways: list[list[Any]] = [[matrix], [before.round(10), last], [first, after.round(10)]]
+    return min(ways, key=lambda way: sum((m != 0).sum() - (m == 1).any(1).sum() for m in way))
+
+
 @intrinsic(prefer_literal=True)
 def _both_sides(typing: Any, matrix: Any, reads: Any, writes: Any, channel: Any, bias: Any) -> Any:
     """One tile's vectors, as straight code without the products by 0 and 1."""
     rows, add = json.loads(matrix.literal_value)
+    stages = [stage.tolist() for stage in _factors(np.array(rows))]
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         vector = context.get_value_type(bias)
@@ -114,25 +134,29 @@ def _both_sides(typing: Any, matrix: Any, reads: Any, writes: Any, channel: Any,
             emit_prefetch(builder, builder.gep(element, [cgutils.intp_t(AHEAD)]), argument == 2)
             return builder.bitcast(element, vector.as_pointer())
 
-        def mix(factors: list[float], values: list[Any], total: Any = None) -> Any:
-            for factor, value in zip(factors, values, strict=True):
-                if factor:
-                    term = (
-                        value
-                        if factor == 1
-                        else builder.fmul(value, vector(factor), flags=["contract"])
-                    )
-                    total = builder.fadd(term, total, flags=["contract"]) if total else term
-            return total
+        def mix(factors: list[float], values: list[Any]) -> Any:
+            pairs = list(zip(factors, values, strict=True))
+            terms = [value for factor, value in pairs if factor == 1]
+            terms += [
+                builder.fmul(value, vector(factor), flags=["contract"])
+                for factor, value in pairs
+                if factor not in (0, 1)
+            ]
+            return reduce(partial(builder.fadd, flags=["contract"]), terms or [vector(None)])
+
+        def product(values: list[Any]) -> list[Any]:
+            for stage in stages:
+                values = [mix(factors, values) for factors in stage]
+            return values
 
         width, half = len(rows[0]), []
         for j in range(width):
             column = [builder.load(entry(1, i * width + j), align=4) for i in range(width)]
-            half.append([mix(factors, column) for factors in rows])
+            half.append(product(column))
         for i, line in enumerate(zip(*half, strict=True)):
-            for j, factors in enumerate(rows):
+            for j, value in enumerate(product(list(line))):
                 target = entry(2, i * len(rows) + j)
                 start = builder.load(target, align=4) if add else args[4]
-                builder.store(mix(factors, list(line), start), target, align=4)
+                builder.store(builder.fadd(start, value), target, align=4)
 
     return types.void(matrix, reads, writes, channel, bias), emit
