@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import zipfile
+from functools import partial
 
 import numpy as np
 import pytest
@@ -101,7 +102,11 @@ def test_train_interrupt_and_resume(zorse, tmp_path):
     written(dataset_files(), tmp_path / "discs")
     command = [ZORSE, "train", "discs", "--name", "m", "--minutes", "0.15", *TINY]
     env = environment(tmp_path, checkpoint_every_s=0.2)
-    with subprocess.Popen(command, env=env, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as run:
+    # Tests that a script runs in the background would pass on an ignored Ctrl-C.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(
+        command, env=env, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=heed
+    ) as run:
         next(line for line in run.stderr if "saved m@" in line)
         run.send_signal(signal.SIGINT)
         assert "zorse resume m" in run.stderr.read()
