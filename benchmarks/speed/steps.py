@@ -1,6 +1,5 @@
 """A `paper` training step, beside the authors' way of writing it in eager PyTorch."""
 
-import contextlib
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -10,12 +9,13 @@ from torch import Tensor, nn
 from torch.nn import functional as F
 
 from benchmarks.speed.networks import batch_of, photo_like
-from benchmarks.speed.turns import Work, apart, peak_mb, take_turns
+from benchmarks.speed.turns import Work, each_apart, peak_mb, take_turns
 from tests import originals
 from tests.science.runs import start
 
 
-def _eager(method: str, device: str) -> Work:
+def _eager(method: str, device: str, tf32: bool = False) -> Work:
+    torch.backends.cudnn.allow_tf32 = tf32
     dropout = method == "gcgan"
     generators = [originals.resnet(64, 9, dropout=dropout) for _ in range(1 if dropout else 2)]
     critics = [originals.patchgan(64) for _ in range(2)]
@@ -55,11 +55,11 @@ def _eager(method: str, device: str) -> Work:
     return step
 
 
-def _ours(method: str, fast_gpu: bool) -> Work:
+def _ours(method: str, fast_gpu: bool = False, precision: str = "float32") -> Work:
     scratch = tempfile.TemporaryDirectory()
     run = start(
         Path(scratch.name), fast_gpu=fast_gpu,
-        method=method, recipe="paper", size=256, options={"batch_size": 1},
+        method=method, recipe="paper", size=256, options={"batch_size": 1, "precision": precision},
     )  # fmt: skip
     return lambda: scratch and run.method.step(0, 0)
 
@@ -67,15 +67,18 @@ def _ours(method: str, fast_gpu: bool) -> Work:
 def measure(folder: Path, device: str = "cpu") -> None:
     print("\nA paper step on one picture a side: ms, speed")
     for method in ("cyclegan", "gcgan"):
-        with contextlib.ExitStack() as stack:
-            sides: dict[str, tuple[Any, ...]] = {
-                "eager": (_eager, method, device),
-                "Zorse": (_ours, method, False),
-            }
-            sides |= {} if device == "cpu" else {"fast": (_ours, method, True)}
-            contestants = {name: stack.enter_context(apart(*side)) for name, side in sides.items()}
+        sides: dict[str, tuple[Any, ...]] = {
+            "eager": (_eager, method, device),
+            "Zorse": (_ours, method),
+        }
+        if device != "cpu":
+            sides["eager, TF32"] = _eager, method, device, True
+            sides["fast"] = _ours, method, True
+            sides["fast, bfloat16"] = _ours, method, True, "auto"
+        with each_apart(sides) as contestants:
             clocks = {name: own.seconds for name, own in contestants.items()}
             times = take_turns(clocks, 3, 1 if device == "cpu" else 20)
             for name, own in contestants.items():
                 speed = times["eager"] / times[name]
-                print(f"{method:10}{name:6}{times[name]:8.0f}{speed:7.2f}x{peak_mb(own.pid):7,} MB")
+                memory = peak_mb(own.pid)
+                print(f"{method:10}{name:16}{times[name]:8.1f}{speed:7.2f}x{memory:7,} MB")

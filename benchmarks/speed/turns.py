@@ -44,7 +44,11 @@ class Apart:
     """Work in a process of its own, since runtimes that share one slow each other."""
 
     def __init__(self, pipe: Connection, pid: int) -> None:
-        self._pipe, self.pid, self.first_result = pipe, pid, pipe.recv()
+        self._pipe, self.pid = pipe, pid
+        self.first_result: Any = None
+
+    def wait_for_start(self) -> None:
+        self.first_result = self._pipe.recv()
 
     def seconds(self) -> float:
         self._pipe.send(True)
@@ -52,7 +56,7 @@ class Apart:
 
 
 @contextlib.contextmanager
-def apart(build: Callable[..., Work], *arguments: Any) -> Iterator[Apart]:
+def _starting(build: Callable[..., Work], *arguments: Any) -> Iterator[Apart]:
     os.environ.update(KEEP_MEMORY)  # Every contestant gets the allocator settings that Zorse has.
     context = multiprocessing.get_context("spawn")
     ours, theirs = context.Pipe()
@@ -65,6 +69,22 @@ def apart(build: Callable[..., Work], *arguments: Any) -> Iterator[Apart]:
     finally:
         process.kill()
         process.join()
+
+
+@contextlib.contextmanager
+def apart(build: Callable[..., Work], *arguments: Any) -> Iterator[Apart]:
+    with each_apart({"only": (build, *arguments)}) as contestants:
+        yield contestants["only"]
+
+
+@contextlib.contextmanager
+def each_apart(sides: Mapping[str, tuple[Any, ...]]) -> Iterator[dict[str, Apart]]:
+    """Each is given as the arguments of `apart`. They start at the same time."""
+    with contextlib.ExitStack() as stack:
+        contestants = {name: stack.enter_context(_starting(*side)) for name, side in sides.items()}
+        for own in contestants.values():
+            own.wait_for_start()
+        yield contestants
 
 
 def take_turns(

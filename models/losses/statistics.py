@@ -45,8 +45,8 @@ class _Moments(nn.Module):
 
     def forward(self, fake: Level, real: Level) -> Tensor:
         sums = moment_sums(fake)
-        if sums.detach().sum().isfinite():  # A step that will be skipped must leave no trace.
-            self.fake.lerp_(sums.detach(), FAKE_RATE)
+        # A step that will be skipped must leave no trace. An `if` would wait for a GPU.
+        self.fake.lerp_(sums.detach().where(sums.sum().isfinite(), self.fake), FAKE_RATE)
         self.real.lerp_(moment_sums(real), REAL_RATE)
         # The value is the running gap's norm, as a share of the first. The gradient is that
         # norm's too, with this batch standing in for the average.

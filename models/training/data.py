@@ -86,7 +86,7 @@ class TrainingData:
         )
 
     def _tensor(self, arrays: Sequence[Pixels]) -> Tensor:
-        return torch.from_numpy(np.stack(arrays)).to(self.device)
+        return torch.from_numpy(np.stack(arrays)).to(self.device, non_blocking=True)
 
     def _fitted(self, windows: Sequence[Pixels]) -> Tensor:
         """Levels at the size of a crop. The device resizes them, with `resize`'s filter."""
