@@ -1,4 +1,7 @@
 import copy
+import os
+import subprocess
+import sys
 from functools import partial
 
 import numpy as np
@@ -124,3 +127,13 @@ def test_winograd_gradients_at_any_size(conv):
         assert all(
             (a - b).abs().max() < 1e-4 * a.abs().max() for a, b in zip(right, found, strict=True)
         )
+
+
+def test_kernels_cached_by_different_processes_work_together_on_the_threads_asked_for(tmp_path):
+    env = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    env |= {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "2"}
+    start = "import numba, numpy as np, torch; from models.kernels import norm"
+    check = "assert numba.get_num_threads() == torch.get_num_threads() == 1"
+    for call in ("moments_within(x, np.array([0, 0, 4, 4]))", "moments(x)", "moments(x)"):
+        code = f"{start}; x = np.ones((4, 4, 3), 'f'); assert norm.{call}.mean[0] == 1; {check}"
+        subprocess.run([sys.executable, "-c", code], env=env, check=True)
