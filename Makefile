@@ -1,4 +1,4 @@
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --constraint constraints.txt --editable
 
@@ -36,7 +36,7 @@ compare: .venv/.dev
 	$(BIN)/python -m benchmarks.methods $(ARGS)
 
 .venv/.runtime: pyproject.toml constraints.txt
-	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "Zorse needs Python 3.11 or later: make PYTHON=python3.11")'
+	@command -v $(PYTHON) >/dev/null || { echo "Zorse needs $(PYTHON): install it, or name it with PYTHON=/its/path"; exit 1; }
 	$(PYTHON) -m venv .venv
 	$(INSTALL) .
 	touch $@

@@ -1,5 +1,5 @@
 # One image for the API and both kinds of worker. PyPI's torch brings its own CUDA libraries.
-FROM python:3.11-slim
+FROM python:3.14-slim
 
 # Numba shares PyTorch's threads only through OpenMP. ZORSE_FAST_GPU needs the compiler.
 RUN apt-get update && apt-get install -y --no-install-recommends libgomp1 gcc libc6-dev \

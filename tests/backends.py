@@ -89,7 +89,7 @@ class Backend:
         assert self.process.poll() is None, (self.folder / "log").read_text()
         try:
             self.probe()
-        except (OSError, httpx.HTTPError, psycopg.OperationalError):
+        except OSError, httpx.HTTPError, psycopg.OperationalError:
             return False
         return True
 

@@ -12,7 +12,7 @@ from s3fs import S3FileSystem
 
 from worker.failures import is_disk_full
 from worker.files import SHIPPED, Files, missing, partial_file
-from worker.outages import Result, outage, patiently
+from worker.outages import outage, patiently
 from worker.processes import pulse
 
 IN_USE_S = 60  # A copy is opened within this time of being asked for, and is then safe to unlink.
@@ -80,7 +80,7 @@ class Bucket(Files):
     def _at(self, key: str) -> str:
         return f"{self._url}/{key}"
 
-    def _reach(self, action: Callable[[], Result]) -> Result:
+    def _reach[Result](self, action: Callable[[], Result]) -> Result:
         def once() -> Result:
             try:
                 return action()

@@ -3,15 +3,12 @@
 import logging
 import time
 from collections.abc import Callable
-from typing import TypeVar
 
 from models.errors import Outage
 from worker.processes import pulse
 
-Result = TypeVar("Result")
 
-
-def patiently(action: Callable[[], Result], patience_s: float) -> Result:
+def patiently[Result](action: Callable[[], Result], patience_s: float) -> Result:
     deadline = time.monotonic() + patience_s
     while True:
         try:

@@ -58,7 +58,7 @@ class Service:
         self.room = WaitingRoom(self.settings)
         self._own_jobs_only, self._caller = own_jobs_only, Caller()
 
-    def on_behalf_of(self, caller: Caller) -> "Service":
+    def on_behalf_of(self, caller: Caller) -> Service:
         service = copy.copy(self)
         service._caller = caller
         return service

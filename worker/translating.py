@@ -92,7 +92,7 @@ class Translation:
                         add_to_zip(results, step.result, made if step.request else file)
                     tally.translated += bool(step.request)
                     tally.copied += not step.request
-                except (OSError, Outage):  # The file is not at fault.
+                except OSError, Outage:  # The file is not at fault.
                     raise
                 except Exception as error:
                     tally.failed.append({"file": member.name, "reason": str(as_error(error))})

@@ -24,7 +24,7 @@ IgnoreOption = Annotated[
 ]
 
 
-def add_and_report(service: "Service", name: str, path: Path, request: DatasetRequest) -> None:
+def add_and_report(service: Service, name: str, path: Path, request: DatasetRequest) -> None:
     with console.status("Checking the pictures"):
         report = service.add_dataset(name, path, request).report
     for skipped in report.skipped:
@@ -49,7 +49,7 @@ def add_and_report(service: "Service", name: str, path: Path, request: DatasetRe
             console.print(f"{folder} has {len(found):,} classes.")
 
 
-def _repeats(repeats: list["Repeat"]) -> list[str]:
+def _repeats(repeats: list[Repeat]) -> list[str]:
     return [f"{repeat.file} (as {repeat.same_as})" for repeat in repeats]
 
 

@@ -21,7 +21,7 @@ _CHANGES = {
 }
 
 
-def follow(service: "Service", job_id: str) -> Job:
+def follow(service: Service, job_id: str) -> Job:
     """The job, once it has succeeded. Ctrl-C cancels it."""
     from worker.upkeep import reconcile
 

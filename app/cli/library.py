@@ -1,7 +1,7 @@
 """What the commands for stored data sets, models and jobs share."""
 
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from pydantic import TypeAdapter
 
@@ -10,15 +10,13 @@ from models.spec.base import Name
 if TYPE_CHECKING:
     from worker.records.types import Page
 
-Item = TypeVar("Item")
-
 
 def checked_name(name: str) -> str:
     return TypeAdapter(dict[str, Name]).validate_python({"name": name})["name"]
 
 
-def everything(
-    page: Callable[[str, int], "Page[Item]"], cursor: Callable[[Item], str]
+def everything[Item](
+    page: Callable[[str, int], Page[Item]], cursor: Callable[[Item], str]
 ) -> Iterator[Item]:
     after = ""
     while items := page(after, 1000).data:

@@ -28,6 +28,6 @@ def write_whole(path: Path, content: bytes) -> None:
         partial.write_bytes(content)
 
 
-def copy_output(service: "Service", job: "Job", path: Path) -> None:
+def copy_output(service: Service, job: Job, path: Path) -> None:
     with whole_file(path) as partial:
         shutil.copyfile(service.store.files.local_path(service.output_key(job)), partial)

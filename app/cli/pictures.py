@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 @contextlib.contextmanager
-def found_model(service: "Service", text: str, use: Use) -> Iterator["Model"]:
+def found_model(service: Service, text: str, use: Use) -> Iterator[Model]:
     """By its name, or from a checkpoint file."""
     if Path(text).is_file():
         with service.borrowed_model(Path(text)) as model:

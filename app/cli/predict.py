@@ -55,7 +55,7 @@ def _check_suffix(target: Path | None, suffix: str) -> None:
         raise Invalid(f"This gives a {suffix} file. End OUT with {suffix}.")
 
 
-def _run_job(service: "Service", request: PredictRequest, target: Path | None) -> None:
+def _run_job(service: Service, request: PredictRequest, target: Path | None) -> None:
     masks = service.store.models.get(request.model).architecture.family == "segmenter"
     _check_suffix(target, ".zip" if masks else ".json")
     job = follow(service, service.submit(request).id)
@@ -65,7 +65,7 @@ def _run_job(service: "Service", request: PredictRequest, target: Path | None) -
     print(json.dumps(job.result["metrics"], indent=2))
 
 
-def _write_classes(service: "Service", model: "Model", source: Path, target: Path | None) -> int:
+def _write_classes(service: Service, model: Model, source: Path, target: Path | None) -> int:
     _check_suffix(target, ".json")
     answers: list[dict[str, Any]] = []
 
@@ -81,7 +81,7 @@ def _write_classes(service: "Service", model: "Model", source: Path, target: Pat
 
 
 def _write_masks(
-    service: "Service", model: "Model", source: Path, target: Path | None, overwrite: bool
+    service: Service, model: Model, source: Path, target: Path | None, overwrite: bool
 ) -> int:
     from worker.datasets.labels import mask_names
 
@@ -99,6 +99,6 @@ def _write_masks(
     return for_each(work, lambda path, _: write_whole(work[path], _answer(service, model, path)))
 
 
-def _answer(service: "Service", model: "Model", picture: Path) -> bytes:
+def _answer(service: Service, model: Model, picture: Path) -> bytes:
     with picture.open("rb") as file:
         return service.predict(file, model).content

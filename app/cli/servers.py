@@ -46,7 +46,7 @@ def serve(
     app = create_app(Service(store, queue), key_digest)
 
     class Server(uvicorn.Server):
-        async def shutdown(self, sockets: "list[socket.socket] | None" = None) -> None:
+        async def shutdown(self, sockets: list[socket.socket] | None = None) -> None:
             app.state.closing = True  # Event streams would otherwise hold it open.
             await super().shutdown(sockets)
 
@@ -96,7 +96,7 @@ def health(part: Literal["api", "translate", "jobs"], port: Port = 8000) -> None
         raise Unavailable(f"This machine's '{part}' is not answering.")
 
 
-def _server_settings() -> "Settings":
+def _server_settings() -> Settings:
     from worker.logs import start_logging
     from worker.settings import Settings
 
@@ -107,7 +107,7 @@ def _server_settings() -> "Settings":
     return settings
 
 
-def _celery(settings: "Settings") -> "CeleryQueue":
+def _celery(settings: Settings) -> CeleryQueue:
     from worker.queues.celery_client import CeleryQueue
 
     if not settings.redis_url:

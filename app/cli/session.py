@@ -9,7 +9,7 @@ if TYPE_CHECKING:
 
 
 @contextlib.contextmanager
-def open_service() -> Iterator["Service"]:
+def open_service() -> Iterator[Service]:
     from worker.logs import start_logging
     from worker.queues.local import LocalQueue
     from worker.service import Service

@@ -104,7 +104,7 @@ def _parse_option(text: str) -> tuple[str, Any]:
     return key, value
 
 
-def _finish(service: "Service", job_id: str) -> None:
+def _finish(service: Service, job_id: str) -> None:
     job = follow(service, job_id)
     assert job.result
     if job.kind != "train":

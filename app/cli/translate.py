@@ -63,7 +63,7 @@ def _check_none(failures: int) -> None:
         raise Invalid(f"{failures} of the files could not be translated.")
 
 
-def _write(service: "Service", model: "Model", work: Work) -> int:
+def _write(service: Service, model: Model, work: Work) -> int:
     """Returns how many files failed."""
     inside = []
 
@@ -81,7 +81,7 @@ def _write(service: "Service", model: "Model", work: Work) -> int:
     return for_each(work, write) + len(inside)
 
 
-def _run_job(service: "Service", request: TranslateSplitRequest, target: Path) -> None:
+def _run_job(service: Service, request: TranslateSplitRequest, target: Path) -> None:
     if target.suffix.lower() != ".zip":
         raise Invalid("A data set's split comes back as a zip. End OUT with .zip.")
     job = follow(service, service.submit(request).id)
@@ -90,7 +90,7 @@ def _run_job(service: "Service", request: TranslateSplitRequest, target: Path) -
     _check_none(len(job.result["metrics"]["failed"]))
 
 
-def _plan_file(source: Path, target: Path, request: TranslateRequest, model: "Model") -> Work:
+def _plan_file(source: Path, target: Path, request: TranslateRequest, model: Model) -> Work:
     with source.open("rb") as file:
         archive, video = kinds.is_archive(file), kinds.video_suffix(file)
     allowed = [".zip"] if archive else list(kinds.VIDEO_CONTAINERS if video else kinds.SUFFIXES)
@@ -108,7 +108,7 @@ def _plan_file(source: Path, target: Path, request: TranslateRequest, model: "Mo
     return {source: (target, request)}
 
 
-def _plan_folder(source: Path, target: Path, request: TranslateRequest, model: "Model") -> Work:
+def _plan_folder(source: Path, target: Path, request: TranslateRequest, model: Model) -> Work:
     from worker.datasets.results import plan
 
     files = files_in(source, target)

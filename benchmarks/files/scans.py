@@ -32,7 +32,7 @@ def seams(folder: Path) -> None:
 
     shipped = {"horse2zebra": pretrained.FOLDER / "horse2zebra.safetensors"}
     for name, path in (checkpoints(folder) | shipped).items():
-        errors = map(levels_apart, run(path, None), run(path, SMALL_TILE_PX))
+        errors = map(levels_apart, run(path, None), run(path, SMALL_TILE_PX), strict=True)
         worst = max(np.square(error).mean() for error in errors)
         print(f"{name:18}{10 * np.log10(255**2 / max(worst, 1e-12)):6.0f} dB", flush=True)
 

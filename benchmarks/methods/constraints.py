@@ -93,7 +93,7 @@ def on_streets(constraint: str, name: str, seed: int) -> Scores:
         zorse("translate", folder / "in", folder / "out", "--model", name, "--format=png")
         for file, content in public_files("camvid", "testA_masks"):
             drawn = np.asarray(Image.open(folder / "out" / file), np.int16)
-            answers = np.abs(drawn[:, :, None] - CAMVID_COLOURS).sum(3).argmin(2)
+            answers = np.abs(drawn[:, :, None] - CAMVID_COLOURS).sum(3).argmin(2).astype(np.int16)
             truth = np.asarray(opened(content), np.int16)
             confusion.add(answers, np.where(truth == CAMVID_VOID, IGNORED, truth))
     scores = confusion.scores()

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from statistics import fmean, median
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 import torch
@@ -22,7 +22,6 @@ from models.networks.backbones import DINOV2, INCEPTION, Backbones
 from models.networks.base import best_device
 from models.spec.requests import Serving
 
-Item = TypeVar("Item")
 PROGRESS_EVERY = 10  # pictures
 DISTANCES: dict[str, tuple[str, Distance]] = {
     "fid": ("inception", frechet_distance),
@@ -40,7 +39,7 @@ class Split:
     masks: Mapping[Reader, Reader] = field(default_factory=dict)
 
 
-def spread(items: Sequence[Item], count: int) -> list[Item]:
+def spread[Item](items: Sequence[Item], count: int) -> list[Item]:
     """Up to `count` items, evenly spaced."""
     positions = np.linspace(0, len(items) - 1, min(count, len(items)))
     return [items[round(position)] for position in positions]
@@ -63,7 +62,7 @@ class _Tally:
             self.scores["boundary"].append(score)
         return view.patches
 
-    def against(self, real: "_Tally") -> dict[str, Any]:
+    def against(self, real: _Tally) -> dict[str, Any]:
         found: dict[str, Any] = {}
         for name, (network, distance) in DISTANCES.items():
             sets = torch.stack(self.features[network]), torch.stack(real.features[network])

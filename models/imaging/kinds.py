@@ -24,7 +24,7 @@ VIDEO_CONTAINERS = {
     ".avi": "avi", ".mts": "mpegts", ".m2ts": "mpegts",
 }  # fmt: skip
 _PICTURE_BRANDS = (b"avi", b"hei", b"hev", b"mif", b"msf", b"crx")
-_ARCHIVES = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b", b"BZh", b"\xfd7zXZ")
+_ARCHIVES = (b"PK\x03\x04", b"PK\x05\x06", b"\x1f\x8b", b"BZh", b"\xfd7zXZ", b"(\xb5/\xfd")
 
 
 def suffix_of(name: str) -> str:

@@ -114,7 +114,7 @@ def reading(message: str = DAMAGED) -> Iterator[None]:
     """Decoders raise many types on broken files."""
     try:
         yield
-    except (ZorseError, MemoryError):
+    except ZorseError, MemoryError:
         raise
     except Exception as error:
         raise Invalid(message) from error

@@ -75,7 +75,7 @@ class CoarseCut(Cut):
     def _cells_around(self, place: Place) -> Tensor:
         """All that the coarse levels can see from a tile."""
         wanted = [span.read for span in self._padded(place, self._network.reach_px)]
-        down, across = map(meeting, (self.rows, self.columns), wanted)
+        down, across = map(meeting, (self.rows, self.columns), wanted, strict=True)
         cells = [
             [self._shelf.made(("own", y, x), partial(self._own_cells, (y, x))) for x in across]
             for y in down

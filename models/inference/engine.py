@@ -12,7 +12,7 @@ from models.kernels.direct import DirectConv
 from models.kernels.head import PhaseHead, SplitHead
 from models.kernels.pixel_norm import KernelPixelNorm
 from models.kernels.winograd_layer import WinogradConv
-from models.networks.base import AnyNetwork
+from models.networks.base import Network
 from models.networks.layers import Convolution
 from models.networks.painter import Painter, PixelNorm
 from models.networks.resnet import ResNetGenerator
@@ -44,7 +44,7 @@ def _swap_in_kernels(module: nn.Module, tile: int) -> None:
         setattr(module, name, _kernel_for(layer, tile))
 
 
-def optimise(network: AnyNetwork, device: torch.device) -> AnyNetwork:
+def optimise[Kind: Network](network: Kind, device: torch.device) -> Kind:
     """Change `network` in place, for inference only."""
     network.eval().requires_grad_(False)
     swap_norms(network, KernelNorm if device.type == "cpu" else ServedNorm)

@@ -58,7 +58,7 @@ class _Reached(Exception):
 
 def _own_moments(x: Tensor, tile: Tile) -> tuple[float, Moments]:
     """With their weight. `x` may have fewer pixels than the tile."""
-    rows, columns = map(Span.within, tile.spans, x.shape)
+    rows, columns = map(Span.within, tile.spans, x.shape[:2], strict=True)
     area = (rows.stop - rows.start) * (columns.stop - columns.start)
     return area * tile.weight, moments(x, (rows, columns))
 

@@ -3,7 +3,6 @@
 import contextlib
 import math
 from collections.abc import Iterable, Iterator
-from typing import TypeVar
 
 import torch
 from torch import Tensor, nn
@@ -17,9 +16,6 @@ class Network(nn.Module):
     def __init__(self, spec: Architecture) -> None:
         super().__init__()
         self.spec = spec
-
-
-AnyNetwork = TypeVar("AnyNetwork", bound=Network)
 
 
 class Generator(Network):

@@ -3,11 +3,10 @@
 import gc
 from collections.abc import Callable
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 
-Made = TypeVar("Made")
 _stream = cache(torch.cuda.Stream)
 
 
@@ -19,7 +18,7 @@ def rehearse(run: Callable[[], object]) -> None:
     torch.cuda.current_stream().wait_stream(_stream())
 
 
-def record(run: Callable[[], Made], pool: Any = None) -> tuple[torch.cuda.CUDAGraph, Made]:
+def record[Made](run: Callable[[], Made], pool: Any = None) -> tuple[torch.cuda.CUDAGraph, Made]:
     """The graph, and the tensors that each replay fills."""
     gc.disable()  # Freeing another graph meanwhile would spoil this one.
     try:

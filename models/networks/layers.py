@@ -12,7 +12,7 @@ class InstanceNorm(nn.InstanceNorm2d):
     def forward(self, input: Tensor) -> Tensor:
         y = super().forward(input)
         if y.requires_grad and y.is_cpu:
-            # On the CPU, PyTorch 2.14 misreads the channels-last gradient of a batch of one.
+            # On the CPU, PyTorch 2.16 misreads the channels-last gradient of a batch of one.
             y.register_hook(
                 lambda gradient: gradient if gradient is None else gradient.contiguous()
             )

@@ -8,7 +8,7 @@ from torch import Tensor
 
 from models.errors import Invalid
 from models.networks import build_network
-from models.networks.base import AnyNetwork, Network, all_finite
+from models.networks.base import Network, all_finite
 from models.spec.card import METADATA_KEY, Card, read_card
 
 
@@ -30,7 +30,7 @@ def dump_model(network: Network, card: Card) -> bytes:
     return save(tensors, {METADATA_KEY: card.model_dump_json()})
 
 
-def load_model(path: Path, kind: type[AnyNetwork]) -> tuple[AnyNetwork, Card]:
+def load_model[Kind: Network](path: Path, kind: type[Kind]) -> tuple[Kind, Card]:
     card = read_card(path)
     try:
         network = build_network(card.architecture)

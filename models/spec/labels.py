@@ -1,7 +1,7 @@
 """The options of methods that train a task network on the source's labels."""
 
 from collections.abc import Sequence
-from typing import Annotated, Literal, TypeVar
+from typing import Annotated, Literal
 
 from pydantic import Field
 
@@ -9,8 +9,9 @@ from models.errors import Invalid
 from models.spec.options import Options
 from models.spec.preset import Facts, LabelKind, Preset
 
-Stage = TypeVar("Stage")
-Shares = Annotated[dict[Stage, Annotated[float, Field(gt=0, le=1000)]], Field(min_length=1)]
+type Shares[Stage] = Annotated[
+    dict[Stage, Annotated[float, Field(gt=0, le=1000)]], Field(min_length=1)
+]
 
 _HOW = {
     "classes": "a subfolder per class, such as trainA/cat/1.png",

@@ -128,7 +128,7 @@ class TrainRequest(Spec):
         if spec.family == "painter" and options.generator != "painter":
             raise Invalid("`init` is a painter, which only the fast recipe trains. Choose that.")
 
-    def settled(self, facts: Facts) -> "TrainRequest":
+    def settled(self, facts: Facts) -> TrainRequest:
         """With the scale, size and options that follow from the data."""
         size, found = self.size, dict[str, Any]()
         if settle := METHODS[self.method].settle:

@@ -32,7 +32,7 @@ class Batch:
     regions: dict[Domain, Tensor]
     labels: Tensor | None = None
 
-    def parts(self, size: int | None) -> Iterator[tuple["Batch", float]]:
+    def parts(self, size: int | None) -> Iterator[tuple[Batch, float]]:
         """Smaller batches, each with its share of this one."""
         total = len(self.pictures["A"])
         size = size or total
@@ -116,7 +116,8 @@ class TrainingData:
                 spots = np.argwhere(region[::8, ::8] > 127)
             # Some windows fall anywhere, which teaches the mask the background.
             if len(spots) and random.random() < 0.85:
-                top, left = np.clip(random.choice(spots) * 8 - (rows // 2, columns // 2), 0, room)
+                spot = spots[random.choice(len(spots))] * 8
+                top, left = np.clip(spot - (rows // 2, columns // 2), 0, room)
         window = np.s_[top : top + rows, left : left + columns]
         mirror = -1 if options.flip and random.random() < 0.5 else 1
         turns = int(random.integers(4)) if options.turn else 0

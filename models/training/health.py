@@ -29,7 +29,7 @@ def faults(
     before: Sequence[Pixels], after: Sequence[Pixels], targets: Sequence[Pixels]
 ) -> Iterator[str]:
     """Keys of WARNINGS, for some inputs, their translations and some real targets."""
-    if fmean(map(pixel_change, before, after)) < COPY_LEVELS:
+    if fmean(map(pixel_change, before, after, strict=True)) < COPY_LEVELS:
         yield "copy"
     old, new, real = (np.stack([_thumbnail(p) for p in row]) for row in (before, after, targets))
     if _variety(new) < COLLAPSED_VARIETY * min(_variety(old), _variety(real)):

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,7 +18,6 @@ from models.spec.training import TrainRequest
 
 # In a job that uses pairs, the two sequences are in the same order.
 Sources = Mapping[Domain, Sequence[Reader]]
-Array = TypeVar("Array", bound=NDArray[Any])
 MAX_HELD_OUT_SHARE = 0.1
 # Opening a digit's file would take longer than training on it.
 SMALL_BYTES, SMALL_TOTAL_BYTES = 2**14, 2**29
@@ -83,7 +82,7 @@ class Pictures:
         top, left = (pixels.shape[0] - side) // 2, (pixels.shape[1] - side) // 2
         return resize(pixels[top : top + side, left : left + side], (size, size))
 
-    def cached(self, name: str, make: Callable[[], Array]) -> Array:
+    def cached[Array: NDArray[Any]](self, name: str, make: Callable[[], Array]) -> Array:
         array: Array | None = self._small.get(name)
         if array is not None:
             return array

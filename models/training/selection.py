@@ -36,7 +36,8 @@ class Scorer:
         """`realism` is the share of the distance between the domains that has been closed."""
         views = [self._network(pixels) for pixels in translations]
         left = kernel_distance(_pooled(views), self._real) / self._gap if self._gap > 0 else 1
-        structure = fmean(map(structure_score, self._layouts, (view.patches for view in views)))
+        layouts = [view.patches for view in views]
+        structure = fmean(map(structure_score, self._layouts, layouts, strict=True))
         return {"realism": round(min(1, max(0, 1 - left)), 4), "structure": round(structure, 4)}
 
 

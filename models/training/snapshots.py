@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from models.imaging.picture import Pixels
 from models.inference.translator import Translator
-from models.networks.base import AnyNetwork, Generator
+from models.networks.base import Generator, Network
 from models.networks.painter import Painter
 from models.spec.base import DEFAULT_SIZE
 from models.spec.card import Card
@@ -19,7 +19,7 @@ class SavedModel:
     content: bytes
 
 
-def frozen(network: AnyNetwork) -> AnyNetwork:
+def frozen[Kind: Network](network: Kind) -> Kind:
     """A copy, as it will be stored."""
     copy = deepcopy(network).eval().requires_grad_(False)
     if isinstance(copy, Painter):  # Half precision halves its file, and costs under a level.

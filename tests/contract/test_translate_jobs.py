@@ -30,7 +30,9 @@ def test_an_archive_comes_back_with_its_names_and_labels_and_one_bad_file_is_nam
     pictures = ["set/images/é.JPG", "set/with_mask/b.jpg", "../../up.jpg"]
     clip = video([np.asarray(scene())] * 4)
     files = dict.fromkeys(pictures, JPEG) | carried | {"set/cut.jpg": JPEG[:700], "c.mp4": clip}
-    result, content = result_of(zorse, zorse.translate_later(tarred(files, "gz"), "../a;b.tar.gz"))
+    result, content = result_of(
+        zorse, zorse.translate_later(tarred(files, "zst"), "../a;b.tar.zst")
+    )
     (failed,) = result["metrics"].pop("failed")
     assert (failed["file"], "cut short" in failed["reason"]) == ("set/cut.jpg", True)
     assert (result["file"], result["metrics"]) == (

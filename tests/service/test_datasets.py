@@ -61,7 +61,7 @@ LAYOUTS = {
 }
 
 
-PACKERS = [zipped, tarred, *(partial(tarred, compression=c) for c in ("gz", "bz2", "xz"))]
+PACKERS = [zipped, tarred, *(partial(tarred, compression=c) for c in ("gz", "bz2", "xz", "zst"))]
 
 
 @pytest.mark.parametrize("packer", PACKERS[:3])

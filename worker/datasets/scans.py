@@ -35,7 +35,7 @@ def _cells(entry: Entry, window_px: int) -> Iterator[Cell]:
     filled = bits[: math.prod(patches)].reshape(patches)
     rows, columns = (max(1, side // window_px) for side in entry["shape"])
     for row, column in np.ndindex(rows, columns):
-        parts = map(share, entry["shape"], (row, column), (rows, columns))
+        parts = map(share, entry["shape"], (row, column), (rows, columns), strict=True)
         under = tuple(slice(p.start // PATCH_PX, math.ceil(p.stop / PATCH_PX)) for p in parts)
         if filled[under].mean() > FILLED_SHARE:
             yield row, column, rows, columns

@@ -1,7 +1,5 @@
 """At submission, fill in what a job leaves to its data set, or refuse it if that cannot serve."""
 
-from typing import TypeVar
-
 from models.errors import Invalid
 from models.evaluation import MIN_PICTURES
 from models.spec.bands import Bands
@@ -13,7 +11,6 @@ from worker.datasets.layout import MASKS
 from worker.records.types import Dataset, Model
 
 _LABEL_FOLDERS: dict[LabelKind, str] = {"classes": "", "masks": MASKS}
-SplitRequest = TypeVar("SplitRequest", bound=OnSplit)
 
 
 def settled_training(
@@ -41,7 +38,7 @@ def settled_training(
     return request
 
 
-def settled_split(request: SplitRequest, dataset: Dataset, model: Model) -> SplitRequest:
+def settled_split[Request: OnSplit](request: Request, dataset: Dataset, model: Model) -> Request:
     domain = request.domain or ("B" if model.source == "B" else "A")
     if not dataset.report.counts.get(request.split + domain):
         raise Invalid(

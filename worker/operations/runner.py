@@ -56,7 +56,7 @@ class _Process:
                 fields = request.fields | {"others": len(requests) - 1}
                 self._pipe.send_bytes(Message(fields, request.body).pack())
             return [self._reply(caller) for _ in requests]
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self._child.stop()
             raise Unavailable(describe_exit(self._child.process.returncode)) from None
 

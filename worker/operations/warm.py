@@ -1,15 +1,13 @@
 """The models that a serving process holds, within a budget of memory."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from cachetools import LRUCache
 from torch import Tensor, nn
 
 from models.inference.batching import Batcher
-
-Loaded = TypeVar("Loaded")
 
 
 def weight_bytes(thing: object) -> int:
@@ -31,7 +29,7 @@ class Warm:
 
         self._models = LRUCache[tuple[str, str], Any](budget_bytes, size)
 
-    def get(self, use: str, key: str, load: Callable[[], Loaded]) -> Loaded:
+    def get[Loaded](self, use: str, key: str, load: Callable[[], Loaded]) -> Loaded:
         """A model's file never changes, so its key names its weights."""
         if (use, key) not in self._models:
             self._models[use, key] = load()

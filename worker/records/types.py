@@ -1,7 +1,7 @@
 """Records as callers see them. Fields marked `exclude` never leave the service."""
 
 from datetime import datetime
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, computed_field
 
@@ -18,10 +18,9 @@ LANES: dict[str, Lane] = {
     "train": "long", "evaluate": "short", "predict": "short", "translate": "short",
 }  # fmt: skip
 LISTED = 100  # A report names this many files of each kind, and counts the rest.
-Item = TypeVar("Item")
 
 
-class Page(BaseModel, Generic[Item]):
+class Page[Item](BaseModel):
     data: list[Item]
     has_more: bool
 

@@ -4,7 +4,7 @@ import { h } from "./dom.js";
 
 const CLUTTER = /(^|\/)(\.[^/]*|__macosx|thumbs\.db|desktop\.ini)(\/|$)/i;
 
-export const isArchive = (file) => /\.(zip|tar|tgz|tbz2?|txz|gz|bz2|xz)$/i.test(file.name);
+export const isArchive = (file) => /\.(zip|tar|tgz|tbz2?|txz|tzst|gz|bz2|xz|zst)$/i.test(file.name);
 export const isVideo = (file) => /\.(mp4|m4v|mov|mkv|webm|avi|m2?ts)$/i.test(file.name);
 export const totalSize = (items) => items.reduce((sum, item) => sum + item.file.size, 0);
 
