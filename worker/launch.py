@@ -4,6 +4,7 @@ import errno
 import faulthandler
 import gc
 import importlib
+import multiprocessing
 import os
 import signal
 import sys
@@ -19,6 +20,8 @@ def launch(module: str, *arguments: str) -> None:
     faulthandler.register(signal.SIGUSR1)
     settings = Settings()
     start_logging(settings)
+    # Nothing forks. Otherwise Numba's and tqdm's locks would outlive us, with a warning in the log.
+    multiprocessing.set_start_method("fork")
     gc.disable()  # It would spend a quarter of torch's import on objects that all stay.
     main = importlib.import_module(module).main
     gc.freeze()

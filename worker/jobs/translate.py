@@ -44,7 +44,7 @@ def translate(store: Store, attempt: Attempt, scratch: Path) -> None:
         state = State.model_validate_json(files.local_path(job.state_key).read_bytes())
         logging.getLogger(__name__).info("Resuming", extra={"files_done": state.tally.done})
     if upload := job.inputs.get("upload"):
-        stem = posixpath.splitext(fields["file"].removesuffix(".gz"))[0]
+        stem = posixpath.splitext(fields["file"])[0].removesuffix(".tar")
         with (path := files.local_path(upload)).open("rb") as file:
             if is_archive(file):
                 with open_source(path, settings) as members:
