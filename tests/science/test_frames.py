@@ -39,7 +39,7 @@ def played(content):
 @pytest.mark.parametrize("format", ["GIF", "WEBP", "PNG"])
 @pytest.mark.parametrize("loop", [{}, {"loop": 0}, {"loop": 3}])
 def test_an_animation_keeps_its_timing_and_its_still_parts_stay_still(format, loop):
-    frames = [frame // 16 * 16 for frame in moving(4)]  # few enough colours for a GIF
+    frames = [frame // 32 * 32 for frame in moving(4)]  # few enough colours for a GIF
     content = animated(frames, format, duration=[40, 100, 60, 500], lossless=True, **loop)
     result = through(brightener(), content)
     (before, *timing), (after, *kept) = played(content), played(result)

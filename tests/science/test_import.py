@@ -1,6 +1,9 @@
 import argparse
 import itertools
+import pickle
 import re
+import struct
+from functools import partial
 
 import numpy as np
 import pytest
@@ -11,6 +14,7 @@ from models.errors import Invalid
 from models.imaging.picture import Picture
 from models.imaging.raster import whole
 from models.inference.importing import import_model
+from models.inference.importing.checkpoint import read_state_dicts
 from models.inference.predictor import Predictor
 from models.inference.translator import Translator
 from models.networks.model_file import dump_model
@@ -118,16 +122,47 @@ def test_however_it_was_saved(imported, wrapping, norm):
     assert_same_output(imported(pth(WRAPPINGS[wrapping](network.state_dict()))), network)
 
 
-def test_the_old_file_format(imported):
-    network = as_if_trained(originals.resnet())
-    content = pth(network.state_dict(), _use_new_zipfile_serialization=False)
-    assert_same_output(imported(content), network)
+old_pth = partial(pth, _use_new_zipfile_serialization=False)
+
+
+@pytest.mark.parametrize("wrapping", ["wrapped", "training state", "double"])
+def test_the_old_file_format(imported, wrapping):
+    network = as_if_trained(originals.resnet(norm="batch"))
+    assert_same_output(imported(old_pth(WRAPPINGS[wrapping](network.state_dict()))), network)
+
+
+def test_the_old_format_keeps_views_parameters_and_types(tmp_path):
+    base = torch.randn(4, 6)
+    tensors = {"all": base, "part": base.T[1:, ::2], "weight": nn.Parameter(base + 1)}
+    tensors |= {"half": base.bfloat16(), "count": torch.tensor(3), "none": torch.zeros(0)}
+    (tmp_path / "old").write_bytes(old_pth(tensors))
+    torch.testing.assert_close(read_state_dicts(tmp_path / "old")[""], tensors, rtol=0, atol=0)
+
+
+def as_python_2_saved(size=2, stored=2, keys=("7",)):
+    """A vector on a GPU, with byte strings, in the layout of PyTorch 0.3."""
+    head = b"".join(pickle.dumps(part, 2) for part in (torch.serialization.MAGIC_NUMBER, 1001, {}))
+    storage = b"(U\x07storagectorch.cuda\nFloatStorage\nU\x017U\x06cuda:0\x8a\x01%cNtQ" % stored
+    tensor = b"ctorch._utils\n_rebuild_tensor\n(%bK\x00K%c\x85K\x01\x85tR" % (storage, size)
+    content = b"\x80\x02ccollections\nOrderedDict\n]](U\x04bias%bea\x85R." % tensor
+    return head + content + pickle.dumps(keys, 2) + struct.pack("<q2f", 2, 0.5, -3)
+
+
+def test_a_file_from_python_2(tmp_path):
+    (tmp_path / "old").write_bytes(as_python_2_saved())
+    assert read_state_dicts(tmp_path / "old")[""]["bias"].tolist() == [0.5, -3]
+
+
+@pytest.mark.parametrize("fault", [{"size": 3}, {"stored": 3}, {"stored": 127}, {"keys": ()}])
+def test_an_old_file_gives_no_numbers_that_it_does_not_hold(imported, fault):
+    with pytest.raises(Invalid, match="damaged"):
+        imported(as_python_2_saved(**fault))
 
 
 def test_a_real_gan_compression_checkpoint(imported):
     path = public_data("gan_compression_horse2zebra.pth")
     network = originals.resnet(blocks=9, mobile=True)
-    for key, tensor in torch.load(path, "cpu").items():  # Its widths differ by layer.
+    for key, tensor in read_state_dicts(path)[""].items():  # Its widths differ by layer.
         network.get_parameter(key).data = tensor
     for module in network.modules():
         if isinstance(module, nn.Conv2d) and module.groups > 1:
@@ -156,6 +191,10 @@ REFUSED = {
     "NaN": pth({key: tensor * torch.nan for key, tensor in RESNET.items()}),
     "Python objects": pth(nn.Conv2d(3, 3, 3)),
     "could run code": pth({"model": Trap()}),
+    "which could run": old_pth({"model": Trap()}),
+    "Conv2d": old_pth(nn.Conv2d(3, 3, 3)),
+    "damaged": old_pth(RESNET)[:-1],
+    "another kind of pickle": pickle.dumps({"epoch": 3}),
     "sparse": pth({key: tensor.to_sparse() for key, tensor in RESNET.items()}),
     "no weights": pth({"epoch": 3}),
     "cut short": pth(RESNET)[:5000],

@@ -15,6 +15,7 @@ from torch import Tensor
 
 from models.errors import Invalid, TooLarge
 from models.inference.importing.layers import StateDict
+from models.inference.importing.old_format import load_old
 
 _numpy_scalar = np.float64(0).__reduce__()[0]
 # Plain data that training scripts often save beside the weights: their flags and a score.
@@ -40,8 +41,7 @@ def read_state_dicts(path: Path) -> dict[str, StateDict]:
     """Every dictionary of tensors in the file, by its place in the wrapping ones."""
     _check_container(path)
     try:
-        with torch.serialization.safe_globals(_HARMLESS), warnings.catch_warnings(action="ignore"):
-            content = torch.load(path, map_location="cpu", weights_only=True)
+        content = _load(path) if zipfile.is_zipfile(path) else load_old(path)
     except Exception as error:  # A damaged pickle can raise nearly anything.
         needed = re.search(r"GLOBAL ([\w.]+)", str(error))
         if isinstance(error, pickle.UnpicklingError) and needed:
@@ -61,6 +61,11 @@ def read_state_dicts(path: Path) -> dict[str, StateDict]:
             "The checkpoint declares far more weights than it holds. Save it again with torch.save."
         )
     return found
+
+
+def _load(path: Path) -> object:
+    with torch.serialization.safe_globals(_HARMLESS), warnings.catch_warnings(action="ignore"):
+        return torch.load(path, map_location="cpu", weights_only=True)
 
 
 def _check_container(path: Path) -> None:
