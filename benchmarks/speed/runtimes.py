@@ -1,6 +1,7 @@
 """Each runtime's forward pass in float32, set up as its documentation advises for latency."""
 
 import os
+import subprocess
 from pathlib import Path
 
 import numpy as np
@@ -75,9 +76,11 @@ def export(name: str, size: Size, folder: Path) -> Work:
     def run() -> None:
         stem, x = folder / f"{name}_{size[0]}x{size[1]}", batch_of(photo_like(*size))
         if not Path(f"{stem}.ncnn.bin").exists():
-            os.dup2(quiet := os.open(os.devnull, os.O_WRONLY), 1)
-            os.dup2(quiet, 2)
-            torch.onnx.export(original(name), (x,), f"{stem}.onnx", input_names=["x"])
-            pnnx.export(original(name), f"{stem}.pt", x, fp16=False)
+            torch.onnx.export(
+                original(name), (x,), f"{stem}.onnx",
+                input_names=["x"], external_data=False, verbose=False,
+            )  # fmt: skip
+            convert = [pnnx.EXEC_PATH, f"{stem}.onnx", "fp16=0"]
+            subprocess.run(convert, check=True, capture_output=True)
 
     return run
