@@ -1,14 +1,9 @@
-import os
-
 import pytest
 import torch
 
 from tests.backends import Postgres
 from worker.settings import Settings
 from worker.store import Store
-
-if not torch.cuda.is_available():
-    os.environ["TRITON_INTERPRET"] = "1"  # which runs the GPU's kernels on the CPU
 
 
 @pytest.fixture(autouse=True)

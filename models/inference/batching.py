@@ -9,6 +9,7 @@ from torch import Tensor
 
 from models.imaging.raster import Array
 from models.inference.engine import FULL_SIZE, inferring, optimise
+from models.inference.gpu import FastPass
 from models.inference.norms import Steering, norms_of, steered
 from models.kernels.geometry import pixels_first
 from models.networks.base import Generator
@@ -29,12 +30,8 @@ class Batcher:
         """Takes `network` over, and changes it."""
         self.network, self.device = optimise(network, device), device
         self.has_norms = bool(norms_of(network))
-        self._fast = None
-        if fast_gpu and device.type == "cuda" and isinstance(network, FULL_SIZE):
-            from models.inference import gpu  # Only PyTorch's builds for CUDA bring Triton.
-
-            gpu.swap_in_kernels(network)
-            self._fast = gpu.FastPass(network, device)
+        fast = fast_gpu and device.type == "cuda" and isinstance(network, FULL_SIZE)
+        self._fast = FastPass(network, device) if fast else None
         # Weak, so that the input of a request that has failed goes with it.
         self._waiting = weakref.WeakKeyDictionary[_Pass, None]()
 

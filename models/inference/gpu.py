@@ -9,12 +9,8 @@ from torch import Tensor, nn
 
 from models.imaging.blobs import blobs
 from models.inference.engine import inferring
-from models.inference.norms import ServedNorm, norms_of
-from models.kernels.cuda.mirror import swap_in_mirrors
-from models.kernels.cuda.norm import normalised
 from models.networks.base import Generator
 from models.networks.batches import mirrored_out, to_batch
-from models.networks.graphs import record, rehearse
 from models.networks.painter import Painter
 
 HALF_TOLERANCE = 1  # in 8-bit levels
@@ -22,28 +18,16 @@ GRAPHS = 8  # for each model. Each keeps its activations' memory.
 GRAPH_PIXELS = 2**18  # Beyond this, launching the kernels takes less time than running them.
 
 
-class _FusedNorm(ServedNorm):
-    def normalised(self, made: Tensor, residual: Tensor | None = None) -> Tensor:
-        if self.steering:
-            return super().normalised(made, residual)
-        # Sums of residuals stay in float32. What goes on to a convolution is rounded anyway.
-        dtype = made.dtype if residual is None else torch.float32
-        return normalised(made, self.eps, self.relu, (self.weight, self.bias), residual, dtype)[0]
-
-
-def swap_in_kernels(network: Generator) -> None:
-    swap_in_mirrors(network)
-    for norm in norms_of(network):
-        norm.__class__ = _FusedNorm
-
-
 class _Graph:
     """One recorded pass, for inputs of one shape."""
 
     def __init__(self, run: Callable[[Tensor], Tensor], x: Tensor) -> None:
-        self._x = x.clone()
-        rehearse(lambda: run(self._x))
-        self._graph, self._y = record(lambda: run(self._x))
+        self._x, self._graph, stream = x.clone(), torch.cuda.CUDAGraph(), torch.cuda.Stream()
+        stream.wait_stream(torch.cuda.current_stream())
+        with torch.cuda.stream(stream):  # Libraries set themselves up on first use of a stream.
+            run(self._x)
+        with torch.cuda.graph(self._graph, stream=stream):
+            self._y = run(self._x)
 
     def __call__(self, x: Tensor) -> Tensor:
         self._x.copy_(x)

@@ -29,6 +29,7 @@ from models.networks.painter import STAGES, Painter
 from models.spec.base import other
 from models.spec.options import TranslationOptions
 from models.spec.preset import Output
+from models.training.compiling import compile_networks
 from models.training.data import Batch
 
 EARLY_SHARE = 0.2
@@ -77,10 +78,8 @@ class Translation(Method):
         self.networks = Networks(self.generators, self.averages, judges, separate, task)
         self.place()
         if self.fast_gpu:
-            from models.training import gpu  # Only PyTorch's builds for CUDA bring Triton.
-
-            # A gradient penalty differentiates twice, which the kernels cannot.
-            gpu.speed_up(self.trained, critics=options.gan_loss != "wgan-gp")
+            # A gradient penalty differentiates twice, which compiled code cannot.
+            compile_networks(self.trained, options.gan_loss != "wgan-gp", mode="reduce-overhead")
 
         self.critics = [term for term in terms if isinstance(term, CriticTerm)]
         taught = [network for network in self.trained if not isinstance(network, CriticTerm)]
@@ -123,6 +122,8 @@ class Translation(Method):
 
     def step(self, number: int, spent: float) -> Losses:
         options, losses = self.options, defaultdict[str, float](float)
+        if self.fast_gpu:  # Until here, CUDA graphs must keep their outputs.
+            torch.compiler.cudagraph_mark_step_begin()
         batch = self.data.batch(number, options.finish_whole and spent > 1 - options.decay_share)
         parts, terms = list(batch.parts(options.micro_batch)), self._active(number, spent)
         # Sides that learn one after the other share their passes, where memory allows.
