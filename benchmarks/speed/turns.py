@@ -34,6 +34,7 @@ def peak_mb(*pids: int) -> int:
 
 
 def _host(pipe: Connection, build: Callable[..., Work], arguments: tuple[Any, ...]) -> None:
+    multiprocessing.set_start_method("fork", force=True)  # Its locks then end with it.
     work = build(*arguments)
     pipe.send(work())
     while pipe.recv():
