@@ -19,6 +19,9 @@ from models.spec.options import Options
 from models.training.pictures import Pictures
 from models.training.regions import RegionFinder
 
+# Finding a picture's object costs about as much as a step, so such pictures join in gradually.
+FIRST_PICTURES, DRAWS_PER_NEW = 64, 16
+
 
 class Drawn(NamedTuple):
     pictures: Tensor
@@ -75,8 +78,11 @@ class TrainingData:
         stream = int(domain == "B" and not self.pictures.paired)  # Partners get the same window.
         random, windows = np.random.default_rng([self.seed, stream, step]), []
         for draw in range(step * size, (step + 1) * size):
-            order = _shuffled(len(indices), self.seed, stream, draw // len(indices))
-            windows.append(self._window(domain, indices[order[draw % len(indices)]], random, whole))
+            epoch, place = divmod(draw, len(indices))
+            if self.finder and (joined := FIRST_PICTURES + draw // DRAWS_PER_NEW) < len(indices):
+                epoch, place = 0, int(random.integers(joined))
+            index = indices[_shuffled(len(indices), self.seed, stream, epoch)[place]]
+            windows.append(self._window(domain, index, random, whole))
         pictures, regions, truths = zip(*windows, strict=True)
         x = centred(self._fitted(pictures))
         return Drawn(

@@ -12,6 +12,7 @@ from models.networks.base import Generator
 from models.networks.model_file import load_model
 from models.spec.architecture import DigitSpec, ResNetSpec, UNetSpec
 from models.spec.training import TrainRequest
+from models.training.data import TrainingData
 from models.training.outline import outline
 from models.training.pictures import Pictures
 from models.training.plan import survey
@@ -138,3 +139,15 @@ def test_the_kind_of_task_is_read_from_the_data(tmp_path, name, kind, drawing):
             / 255
         )
         assert regions[96:160, 96:160].mean() > 0.3 > 3 * regions[:16].mean()
+
+
+def test_pictures_whose_object_must_be_found_join_in_gradually_until_all_have(tmp_path):
+    def finder(domain, name, pixels):
+        found.add(name)
+        return np.zeros((2, *pixels.shape[:2]), np.uint8)
+
+    found, request = set(), TrainRequest(dataset="d", name="m", size=32, options={"held_out": 0})
+    pictures = Pictures(dict.fromkeys("AB", discs(count=1) * 100), request, tmp_path)
+    data = TrainingData(pictures, request.resolved_options(), 0, torch.device("cpu"), finder)
+    counts = [data.draw("A", step) and len(found) for step in range(350)]
+    assert 50 < counts[80] <= 74 and counts[-1] == 100
